@@ -1,0 +1,103 @@
+//! `dwtasks`: the commands for people.
+
+mod demo;
+mod generate;
+mod init;
+mod receiver;
+mod shop_data;
+mod sql;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::os::lock;
+use crate::task::{Context, Report, Role, Task, Unread};
+
+/// Set up a project, try it, and query its warehouse
+#[derive(Parser)]
+#[command(name = "dwtasks")]
+pub struct Admin {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write the shop project, as a start for your own
+    Init {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
+    /// Run the shop's whole pipeline in a scratch folder, and then break it
+    Demo(demo::Demo),
+    /// Fill the shop's source database with made-up data
+    Generate(generate::Generate),
+    /// Run Hive SQL on the warehouse
+    Sql(sql::Sql),
+    #[command(hide = true)]
+    Doctor(Unread),
+    #[command(hide = true)]
+    Status(Unread),
+    #[command(hide = true)]
+    Deploy(Unread),
+    #[command(hide = true)]
+    Restore(Unread),
+}
+
+/// Each command has its own few figures.
+#[derive(Default, Serialize)]
+pub struct Figures(serde_json::Map<String, serde_json::Value>);
+
+impl Figures {
+    fn set(report: &Mutex<Figures>, name: &str, value: impl Into<serde_json::Value>) {
+        lock(report).0.insert(name.to_owned(), value.into());
+    }
+}
+
+impl Task for Admin {
+    type Report = Figures;
+
+    const USUAL_ROLE: Role = Role::Offline;
+
+    fn role(&self) -> Role {
+        match self.command {
+            Command::Sql(_) | Command::Generate(_) => Role::Attended,
+            _ => Role::Offline,
+        }
+    }
+
+    fn prints_result(&self) -> bool {
+        !matches!(&self.command, Command::Sql(sql) if sql.prints_rows_only())
+    }
+
+    fn run(&self, context: &Context, report: &Mutex<Figures>) -> Result<()> {
+        match &self.command {
+            Command::Init { dir } => init::write_project(dir).map(|files| Figures::set(report, "files", files)),
+            Command::Demo(demo) => demo.run(report),
+            Command::Generate(generate) => generate.run(&context.project, report),
+            Command::Sql(sql) => sql.run(context, report),
+            Command::Doctor(_) | Command::Status(_) | Command::Deploy(_) | Command::Restore(_) => {
+                Err(Error::unsupported("this command").hint("there are init, demo, generate and sql"))
+            }
+        }
+    }
+}
+
+impl Report for Figures {
+    fn summary(&self) -> serde_json::Value {
+        self.0.clone().into()
+    }
+
+    fn text(&self) -> String {
+        self.0
+            .iter()
+            .map(|(name, value)| {
+                format!("{name}: {}\n", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    dwtasks::task::main::<dwtasks::classify::Classify>()
+}

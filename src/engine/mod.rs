@@ -1,0 +1,159 @@
+//! The embedded engine: runs planned Hive SQL on the lake. No other module names DataFusion.
+
+#[cfg(feature = "engine")]
+mod executor;
+#[cfg(feature = "engine")]
+mod kernels;
+#[cfg(feature = "engine")]
+mod lower;
+#[cfg(feature = "engine")]
+mod scan;
+mod show;
+
+use jiff::tz::TimeZone;
+
+use crate::connect::{Dialect, Hive, OnBatch, Session};
+use crate::error::{At, Error, Result};
+use crate::flow::{self, Committed, Pace, Rows, Sink, Source};
+use crate::hiveql::tree::Query;
+use crate::hiveql::{Action, Insert, Planned, Planner, Script};
+use crate::lake::{FileSink, Replace};
+use crate::model::Column;
+use crate::os::{digest, unique_token};
+use crate::project::Variables;
+use crate::warehouse::LakeCatalog;
+
+/// Runs one bound query.
+trait Executor: Send + Sync {
+    fn run(&self, query: &Query, on_batch: OnBatch) -> Result<()>;
+}
+
+pub struct Engine {
+    catalog: LakeCatalog,
+    executor: Box<dyn Executor>,
+}
+
+/// Receives the results of queries.
+pub trait Output {
+    fn start(&mut self, columns: &[Column]) -> Result<()>;
+
+    fn rows(&mut self, batch: arrow::array::RecordBatch) -> Result<()>;
+}
+
+#[derive(serde::Serialize)]
+pub struct Written {
+    pub target: String,
+    pub rows: u64,
+    #[serde(flatten)]
+    pub committed: Committed,
+}
+
+impl Engine {
+    #[cfg(feature = "engine")]
+    pub fn new(catalog: LakeCatalog, zone: TimeZone) -> Result<Engine> {
+        Ok(Engine { executor: Box::new(executor::DataFusion::new(catalog.clone(), zone)?), catalog })
+    }
+
+    #[cfg(not(feature = "engine"))]
+    pub fn new(_catalog: LakeCatalog, _zone: TimeZone) -> Result<Engine> {
+        Err(Error::invalid("this build has no embedded SQL engine").hint("build dwtasks with its default features"))
+    }
+
+    /// Under the same `retry_key`, INSERT INTO replaces the rows that it added before.
+    pub fn run(
+        &self,
+        statement: &Planned,
+        retry_key: Option<&str>,
+        output: &mut dyn Output,
+    ) -> Result<Option<Written>> {
+        let lake = &self.catalog.lake;
+        let done = match &statement.action {
+            Action::Insert(insert) => {
+                self.insert(insert, retry_key).map(Some).map_err(|error| error.about(&insert.table.name))
+            }
+            Action::Query(query) => {
+                let columns: Vec<_> = query.fields.iter().map(|field| Column::new(&field.name, field.ty)).collect();
+                output
+                    .start(&columns)
+                    .and_then(|()| self.executor.run(query, &mut |batch| output.rows(batch)))
+                    .map(|()| None)
+            }
+            Action::CreateDatabase(name) => lake.create_database(name).map(|()| None),
+            Action::CreateTable(table) => lake.create_table(table).map(|()| None),
+            Action::DropTable(name) => lake.drop_table(name).map(|()| None),
+            Action::Show(what) => show::show(lake, what, output).map(|()| None),
+        };
+        self.catalog.release();
+        done.at(&statement.place)
+    }
+
+    fn insert(&self, insert: &Insert, retry_key: Option<&str>) -> Result<Written> {
+        let partition = self.catalog.lake.partition(&insert.table, insert.partition.clone());
+        let prefix = format!("part-{}-", retry_key.map_or_else(unique_token, |key| digest([key])));
+        let replace = if insert.overwrite { Replace::Everything } else { Replace::Prefixed(prefix.clone()) };
+        // Locked before reading, since the query may read this very partition.
+        let sink =
+            FileSink::open(&partition.folder, &prefix, replace, insert.table.columns.clone(), insert.encoding.clone())?;
+        let source = QuerySource { executor: self.executor.as_ref(), query: &insert.rows };
+        let refuse = |rows: &Rows, earlier: u64| {
+            let first = &rows.rejections[0];
+            Err(Error::failed(format!("row {}: {}", earlier + first.row as u64 + 1, first.reason)))
+        };
+        let (counts, staged) = flow::transfer(&source, &sink, Pace::default(), &refuse);
+        staged?;
+        // Or the version that we read would outlive the swap.
+        self.catalog.release();
+        let target = format!("{} {}", insert.table.name, partition.name(&insert.table)).trim_end().to_owned();
+        Ok(Written { target, rows: counts.read, committed: Box::new(sink).commit()? })
+    }
+
+    fn plan(&self, sql: &str) -> Result<Vec<Planned>> {
+        Planner::new(&self.catalog).plan(Script { name: "", text: sql, variables: &Variables::default() })
+    }
+}
+
+struct QuerySource<'a> {
+    executor: &'a dyn Executor,
+    query: &'a Query,
+}
+
+impl Source for QuerySource<'_> {
+    fn parts(&self) -> usize {
+        1
+    }
+
+    fn read(&self, _part: usize, on_rows: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
+        self.executor.run(self.query, &mut |batch| on_rows(batch.into()))
+    }
+}
+
+/// Drops the results of queries.
+pub struct Discard;
+
+impl Output for Discard {
+    fn start(&mut self, _columns: &[Column]) -> Result<()> {
+        Ok(())
+    }
+
+    fn rows(&mut self, _batch: arrow::array::RecordBatch) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// All the queries of a session see the same version of a partition, until it executes something.
+impl Session for Engine {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &Hive
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<()> {
+        self.plan(sql)?.iter().try_for_each(|statement| self.run(statement, None, &mut Discard).map(drop))
+    }
+
+    fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
+        match &self.plan(sql)?[..] {
+            [Planned { action: Action::Query(query), .. }] => self.executor.run(query, on_batch),
+            _ => Err(Error::invalid("expected one query")),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What each step moved.
+
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::flow::Committed;
+use crate::project::BusinessDate;
+use crate::task::{self, Report};
+
+#[derive(Default, Serialize)]
+pub struct Ingested {
+    pub steps: Vec<StepReport>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct StepReport {
+    pub step: String,
+    pub date: Option<BusinessDate>,
+    /// `failed`, `done`, `planned`, or `skipped` where an earlier try of this run did it.
+    pub status: &'static str,
+    pub target: String,
+    pub rows_read: u64,
+    pub rows_written: u64,
+    pub rows_rejected: u64,
+    pub bytes_read: u64,
+    pub atomic: bool,
+    pub version: Option<String>,
+    pub rejects_file: Option<String>,
+    pub duration_ms: u64,
+}
+
+impl StepReport {
+    /// Failed, until it is committed.
+    pub fn new(step: &str, date: Option<BusinessDate>, target: String) -> Self {
+        StepReport {
+            step: step.to_owned(),
+            date,
+            status: "failed",
+            target,
+            rows_read: 0,
+            rows_written: 0,
+            rows_rejected: 0,
+            bytes_read: 0,
+            atomic: true,
+            version: None,
+            rejects_file: None,
+            duration_ms: 0,
+        }
+    }
+
+    pub fn planned(step: &str, date: BusinessDate) -> Self {
+        StepReport { status: "planned", ..StepReport::new(step, Some(date), String::new()) }
+    }
+
+    pub fn commit(&mut self, Committed { atomic, version }: Committed) {
+        (self.status, self.atomic, self.version) = ("done", atomic, version);
+        self.rows_written = self.rows_read - self.rows_rejected;
+        tracing::info!("{}: {} rows into {}", self.step, self.rows_written, self.target);
+    }
+}
+
+impl Ingested {
+    pub fn add(&mut self, step: StepReport, started: Instant) {
+        self.steps.push(StepReport { duration_ms: started.elapsed().as_millis() as u64, ..step });
+    }
+}
+
+impl Report for Ingested {
+    fn summary(&self) -> serde_json::Value {
+        let total = |figure: fn(&StepReport) -> u64| self.steps.iter().map(figure).sum::<u64>();
+        json!({
+            "rows_read": total(|step| step.rows_read),
+            "rows_written": total(|step| step.rows_written),
+            "rows_rejected": total(|step| step.rows_rejected),
+            "steps": self.steps.len(),
+            "atomic": self.steps.iter().all(|step| step.atomic),
+        })
+    }
+
+    fn text(&self) -> String {
+        let row = |step: &StepReport| {
+            [
+                step.step.clone(),
+                step.status.into(),
+                step.rows_read.to_string(),
+                step.rows_written.to_string(),
+                step.rows_rejected.to_string(),
+            ]
+        };
+        task::table(["step", "status", "read", "written", "rejected"], self.steps.iter().map(row))
+    }
+}

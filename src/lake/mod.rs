@@ -1,0 +1,64 @@
+//! Hive-layout tables on a local disk: definitions, file formats and publishing. docs/storage.md describes the layout.
+
+mod definitions;
+pub mod parquet;
+mod partition;
+mod publish;
+mod scan;
+mod sink;
+mod snapshot;
+pub mod text;
+
+use std::path::{Component, Path, PathBuf};
+
+pub use partition::Partition;
+pub use publish::Replace;
+pub use scan::Fragment;
+pub use sink::{Encoding, FileSink};
+pub use snapshot::{DataFile, Snapshot};
+
+use crate::error::{Error, Result};
+use crate::model::{TableDef, TableName};
+
+/// Our own files. Hive, Spark and pyarrow all skip names that start with a dot.
+const CONTROL_FOLDER: &str = ".dwtasks";
+
+#[derive(Clone, Debug)]
+pub struct Lake {
+    root: PathBuf,
+}
+
+impl Lake {
+    pub fn new(root: PathBuf) -> Self {
+        Lake { root }
+    }
+
+    pub fn table_folder(&self, table: &TableDef) -> PathBuf {
+        match (&table.location, table.name.database.as_str()) {
+            (Some(location), _) => self.root.join(location),
+            (None, TableName::DEFAULT_DATABASE) => self.root.join(&table.name.table),
+            (None, database) => self.root.join(format!("{database}.db")).join(&table.name.table),
+        }
+    }
+
+    /// A `LOCATION` as it is stored: relative where it lies inside the warehouse, so that the folder can be moved.
+    pub fn stored_location(&self, written: &str) -> Result<String> {
+        let local = written.strip_prefix("file://").or_else(|| written.strip_prefix("file:")).unwrap_or(written);
+        if local.contains("://") {
+            return Err(Error::unsupported(format!("the location `{written}`")).hint("tables lie on a local disk"));
+        }
+        let folder = self.root.join(local);
+        // Overwriting or dropping such a table would take the whole warehouse with it.
+        if self.root.starts_with(&folder) || Path::new(local).components().any(|part| part == Component::ParentDir) {
+            return Err(Error::invalid(format!(
+                "the location `{written}` must be a folder of the table's own, written without `..`"
+            )));
+        }
+        Ok(folder.strip_prefix(&self.root).unwrap_or(&folder).display().to_string())
+    }
+}
+
+/// Hadoop's rule for files that hold no data.
+fn is_hidden(name: &std::ffi::OsStr) -> bool {
+    matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
+}

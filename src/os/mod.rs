@@ -1,0 +1,36 @@
+//! What every layer needs from the operating system: files that several users share, and being stopped.
+
+pub mod files;
+pub mod interrupt;
+pub mod progress;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use sha2::{Digest, Sha256};
+
+/// For threads that walk SQL as deep as our limits allow. Only the pages that are used cost memory.
+pub const STACK_BYTES: usize = 256 << 20;
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// Sixteen hex digits that no other call returns.
+pub fn unique_token() -> String {
+    format!("{:016x}", getrandom::u64().expect("the system provides random numbers"))
+}
+
+/// Sixteen hex digits that stand for these parts, the same in every release.
+pub fn digest<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex::encode(&hasher.finalize()[..8])
+}
+
+/// Locks even after a panic elsewhere, because the result line and the alert must still go out.
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

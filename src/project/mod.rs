@@ -1,0 +1,244 @@
+//! dwtasks.yaml as plain checked data, with its secrets, the business date and variables.
+
+mod alerts;
+mod connection;
+mod date;
+mod layers;
+mod secret;
+mod sensors;
+mod variables;
+pub mod yaml;
+
+use std::path::{Path, PathBuf};
+
+pub use alerts::{Alerts, ChannelSettings, EmailSettings, Route, SmtpSecurity};
+pub use connection::{Address, Endpoint, MySqlAddress, TlsMode};
+pub use date::{BusinessDate, parse_duration};
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+pub use layers::{STEP_EXTENSIONS, Step, StepKind};
+pub use secret::{Secret, redact};
+pub use sensors::{Condition, SensorGroup};
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+pub use variables::Variables;
+
+use crate::error::{At, Error, Result};
+use crate::os::files;
+use crate::value::JavaPattern;
+
+pub const FILE_NAME: &str = "dwtasks.yaml";
+/// The connection that `--warehouse DIR` stands for.
+const LOCAL_WAREHOUSE: &str = "lake";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProjectFile {
+    timezone: Spanned<String>,
+    #[serde(default)]
+    partition: Partitioning,
+    state: Option<Spanned<connection::StateEntry>>,
+    warehouse: Option<Spanned<String>>,
+    #[serde(default)]
+    connections: IndexMap<String, Spanned<connection::ConnectionEntry>>,
+    #[serde(default)]
+    variables: IndexMap<String, Spanned<variables::VariableEntry>>,
+    #[serde(default)]
+    owners: IndexMap<String, String>,
+    #[serde(default)]
+    layers: IndexMap<String, Vec<layers::LayerEntry>>,
+    #[serde(default)]
+    alerts: alerts::AlertsEntry,
+    #[serde(default)]
+    tag: TagEntry,
+    #[serde(default)]
+    sensors: IndexMap<String, SensorGroup>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TagEntry {
+    targets: Option<Vec<Spanned<String>>>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Partitioning {
+    pub column: String,
+    pub format: JavaPattern,
+}
+
+impl Default for Partitioning {
+    fn default() -> Self {
+        Partitioning { column: "dt".into(), format: "yyyy-MM-dd".parse().expect("a valid pattern") }
+    }
+}
+
+pub struct Project {
+    /// Where relative paths start: the project file's folder, else the working folder.
+    pub folder: PathBuf,
+    /// Where we keep files of our own, such as rejected rows.
+    pub work_folder: PathBuf,
+    /// `None` where there is no project file.
+    pub timezone: Option<TimeZone>,
+    pub partition: Partitioning,
+    pub state: Endpoint,
+    pub alerts: Alerts,
+    pub sensors: IndexMap<String, SensorGroup>,
+    warehouse: Option<String>,
+    connections: IndexMap<String, Endpoint>,
+    variables: IndexMap<String, variables::Variable>,
+    owners: Vec<(glob::Pattern, String)>,
+    layers: IndexMap<String, Vec<layers::LayerEntry>>,
+    tag_targets: Option<Vec<String>>,
+}
+
+impl Project {
+    /// Loads the named file, else ./dwtasks.yaml, else stands in for a project with nothing in it.
+    pub fn find(named: Option<&Path>, local_warehouse: Option<&Path>) -> Result<Project> {
+        let mut project = match named {
+            Some(path) if path.is_dir() => Self::load(&path.join(FILE_NAME))?,
+            Some(path) => Self::load(path)?,
+            None if Path::new(FILE_NAME).exists() => Self::load(Path::new(FILE_NAME))?,
+            None => Self::empty(std::env::current_dir()?),
+        };
+        if let Some(folder) = local_warehouse {
+            let name = project.warehouse.get_or_insert_with(|| LOCAL_WAREHOUSE.into());
+            project.connections.insert(name.clone(), Address::Lake(std::path::absolute(folder)?).into());
+        }
+        Ok(project)
+    }
+
+    pub fn empty(folder: PathBuf) -> Project {
+        let user_state = std::env::var_os("XDG_STATE_HOME")
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+            .unwrap_or_else(|| folder.clone());
+        Project {
+            state: Address::Sqlite(user_state.join("dwtasks/state.db")).into(),
+            work_folder: user_state.join("dwtasks"),
+            folder,
+            timezone: None,
+            partition: Partitioning::default(),
+            alerts: Alerts::default(),
+            sensors: IndexMap::new(),
+            warehouse: None,
+            connections: IndexMap::new(),
+            variables: IndexMap::new(),
+            owners: Vec::new(),
+            layers: IndexMap::new(),
+            tag_targets: None,
+        }
+    }
+
+    fn load(path: &Path) -> Result<Project> {
+        let file: ProjectFile = yaml::read(path)?;
+        let folder = files::folder_of(&std::path::absolute(path)?).to_owned();
+        let timezone = yaml::check(path, file.timezone, |name| {
+            TimeZone::get(&name).map_err(|_| {
+                Error::invalid(format!("unknown time zone `{name}`")).hint("use a name such as Asia/Shanghai")
+            })
+        })?;
+        let connections = yaml::check_each(path, file.connections, |entry| entry.resolve(&folder))?;
+        let connection_name = |name: Spanned<String>| {
+            yaml::check(path, name, |name| yaml::named(&connections, "connection", &name).map(|_| name.clone()))
+        };
+        let only_lake =
+            match connections.iter().filter(|(_, found)| matches!(found.address, Address::Lake(_))).collect::<Vec<_>>()
+                [..]
+            {
+                [(name, _)] => Some(name.clone()),
+                _ => None,
+            };
+        let owner = |(tables, owner): (String, String)| match glob::Pattern::new(&tables.to_lowercase()) {
+            Ok(pattern) => Ok((pattern, owner)),
+            Err(error) => Err(Error::invalid(format!("owners: `{tables}`: {error}")).at(path.display())),
+        };
+        Ok(Project {
+            timezone: Some(timezone),
+            partition: file.partition,
+            state: match file.state {
+                Some(entry) => yaml::check(path, entry, |entry| entry.resolve(&folder))?,
+                None => Address::Sqlite(folder.join("var/state.db")).into(),
+            },
+            alerts: file.alerts.resolve(path, &folder)?,
+            sensors: file.sensors,
+            warehouse: file.warehouse.map(connection_name).transpose()?.or(only_lake),
+            variables: yaml::check_each(path, file.variables, |entry| entry.resolve(&folder))?,
+            owners: file.owners.into_iter().map(owner).collect::<Result<_>>()?,
+            layers: file.layers,
+            tag_targets: file.tag.targets.map(|names| names.into_iter().map(connection_name).collect()).transpose()?,
+            connections,
+            work_folder: folder.join("var"),
+            folder,
+        })
+    }
+
+    /// The zone of SQL and of quality rules.
+    pub fn zone(&self) -> TimeZone {
+        self.timezone.clone().unwrap_or_else(TimeZone::system)
+    }
+
+    /// The zone of DataX jobs. DataX's own is GMT+8, wherever it runs.
+    pub fn datax_zone(&self) -> TimeZone {
+        self.timezone.clone().unwrap_or(TimeZone::fixed(jiff::tz::offset(8)))
+    }
+
+    pub fn connection(&self, name: &str) -> Result<&Endpoint> {
+        yaml::named(&self.connections, "connection", name)
+    }
+
+    pub fn warehouse_name(&self) -> Result<&str> {
+        self.warehouse.as_deref().ok_or_else(|| {
+            Error::invalid("no warehouse is named")
+                .hint("set `warehouse:` in dwtasks.yaml, name that file with --project, or pass --warehouse DIR")
+        })
+    }
+
+    /// The warehouse's folder, if it is a local one.
+    pub fn warehouse_folder(&self) -> Option<&Path> {
+        match &self.connections.get(self.warehouse.as_ref()?)?.address {
+            Address::Lake(folder) => Some(folder),
+            _ => None,
+        }
+    }
+
+    pub fn tag_targets(&self) -> Result<Vec<String>> {
+        self.tag_targets.clone().map_or_else(|| Ok(vec![self.warehouse_name()?.to_owned()]), Ok)
+    }
+
+    /// The first pattern that matches wins.
+    pub fn owner_of(&self, table: &str) -> Option<&str> {
+        self.owners.iter().find(|(pattern, _)| pattern.matches(table)).map(|(_, owner)| owner.as_str())
+    }
+
+    pub fn layer_names(&self) -> impl Iterator<Item = &str> {
+        self.layers.keys().map(String::as_str)
+    }
+
+    pub fn layer_steps(&self, layer: &str) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        for entry in yaml::named(&self.layers, "layer", layer)? {
+            steps.extend(entry.steps(&self.folder).at(format!("layer `{layer}`"))?);
+        }
+        Ok(steps)
+    }
+
+    /// The SQL scripts of every layer.
+    pub fn scripts(&self) -> Result<Vec<Step>> {
+        let layers = self.layer_names().map(|layer| self.layer_steps(layer)).collect::<Result<Vec<_>>>()?;
+        Ok(layers.into_iter().flatten().filter(|step| step.kind == StepKind::Sql).collect())
+    }
+
+    /// A path from the command line: in the working folder, else in the project's, since schedulers run tasks elsewhere.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        let places = std::path::absolute(path).into_iter().chain([self.folder.join(path)]);
+        places.into_iter().find(|place| place.exists()).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// A path as people know it: from the project's folder, where it lies inside.
+    pub fn shown<'a>(&self, path: &'a Path) -> std::path::Display<'a> {
+        path.strip_prefix(&self.folder).unwrap_or(path).display()
+    }
+}

@@ -1,0 +1,8 @@
+//! What makes data personal: rules on columns' names, and masking.
+
+mod mask;
+mod rules;
+mod words;
+
+pub use mask::mask_personal;
+pub use rules::{ColumnFacts, Judgement, NameRules};

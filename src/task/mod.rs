@@ -1,0 +1,98 @@
+//! The one runner around every job: flags, logs, signals, the result line and the failure alert.
+
+mod flags;
+mod log;
+mod outcome;
+mod progress;
+mod runner;
+mod runs;
+
+use std::sync::Mutex;
+
+pub use flags::OutputFormat;
+pub use log::{json_line, print, say};
+pub use runner::main;
+use serde::Serialize;
+
+use crate::error::{Kind, Result};
+use crate::model::RunId;
+use crate::project::{BusinessDate, Project};
+use crate::state::State;
+
+/// An executable: its arguments, and what it does with them.
+pub trait Task: clap::Parser + Send + Sync + 'static {
+    type Report: Report;
+
+    /// Also the role of a run whose arguments cannot be read.
+    const USUAL_ROLE: Role = Role::Scheduled;
+
+    /// Fills in `report` as it goes, so that a failed or stopped run still tells how far it came.
+    fn run(&self, context: &Context, report: &Mutex<Self::Report>) -> Result<()>;
+
+    fn role(&self) -> Role {
+        Self::USUAL_ROLE
+    }
+
+    fn date(&self) -> Option<BusinessDate> {
+        None
+    }
+
+    /// DolphinScheduler's id for the workflow's run, where the arguments carry it.
+    fn workflow_instance(&self) -> Option<&str> {
+        None
+    }
+
+    /// False where stdout belongs to rows, or to another tool's format.
+    fn prints_result(&self) -> bool {
+        true
+    }
+
+    fn exit_code(&self, failure: Kind) -> i32 {
+        failure.exit_code()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Recorded, and a failure alerts.
+    Scheduled,
+    /// Recorded, but whoever ran it sees a failure, or it is itself an alert.
+    Attended,
+    /// Touches neither the state database nor a channel.
+    Offline,
+}
+
+/// Serialized whole for `--report`.
+pub trait Report: Default + Serialize + Send + 'static {
+    /// The few figures that go in the result line.
+    fn summary(&self) -> serde_json::Value;
+
+    /// For people at a terminal.
+    fn text(&self) -> String;
+}
+
+pub struct Context {
+    pub project: Project,
+    pub state: State,
+    pub run: RunId,
+    /// Tells a retry from a new run, where the scheduler lets us know.
+    pub run_key: Option<String>,
+    pub output: OutputFormat,
+}
+
+/// The arguments of a command that is refused whatever they are.
+#[derive(clap::Args)]
+pub struct Unread {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
+    _arguments: Vec<std::ffi::OsString>,
+}
+
+/// Rows in columns under a header, for `Report::text`. No rows give no text.
+pub fn table<R: Into<comfy_table::Row>>(
+    header: impl Into<comfy_table::Row>,
+    rows: impl IntoIterator<Item = R>,
+) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::ASCII_BORDERS_ONLY_CONDENSED).set_header(header).add_rows(rows);
+    if table.is_empty() { String::new() } else { format!("{table}\n") }
+}

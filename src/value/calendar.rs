@@ -1,0 +1,101 @@
+//! Dates as days, and wall-clock times as microseconds, since 1970-01-01.
+
+use std::fmt::Write;
+
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime, Time, datetime};
+
+pub const MICROS_PER_SECOND: i64 = 1_000_000;
+pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
+
+pub fn to_micros(time: DateTime) -> i64 {
+    time.duration_since(EPOCH).as_micros() as i64
+}
+
+pub fn from_micros(micros: i64) -> Option<DateTime> {
+    EPOCH.checked_add(SignedDuration::from_micros(micros)).ok()
+}
+
+pub fn from_days(days: i32) -> Option<Date> {
+    Some(from_micros(i64::from(days).checked_mul(MICROS_PER_DAY)?)?.date())
+}
+
+pub fn day_of(micros: i64) -> i32 {
+    micros.div_euclid(MICROS_PER_DAY) as i32
+}
+
+struct Cursor<'a>(&'a [u8]);
+
+impl Cursor<'_> {
+    #[inline]
+    fn digits(&mut self, fewest: usize, most: usize) -> Option<i32> {
+        let count = self.0.iter().take(most).take_while(|byte| byte.is_ascii_digit()).count();
+        let (digits, rest) = self.0.split_at(count);
+        self.0 = rest;
+        (count >= fewest).then(|| digits.iter().fold(0, |sum, byte| sum * 10 + i32::from(byte - b'0')))
+    }
+
+    #[inline]
+    fn after(&mut self, separator: u8) -> Option<i8> {
+        self.0 = self.0.strip_prefix(&[separator])?;
+        self.digits(1, 2).map(|number| number as i8)
+    }
+}
+
+/// Reads `yyyy-M-d`, with or without ` H:m:s[.fraction]`. A `T` may stand for the space.
+pub fn parse(text: &[u8]) -> Option<DateTime> {
+    let mut cursor = Cursor(text);
+    let date = Date::new(cursor.digits(4, 4)? as i16, cursor.after(b'-')?, cursor.after(b'-')?).ok()?;
+    let Some(&separator) = cursor.0.first() else { return Some(date.into()) };
+    if !matches!(separator, b' ' | b'T') {
+        return None;
+    }
+    let (hour, minute, second) = (cursor.after(separator)?, cursor.after(b':')?, cursor.after(b':')?);
+    let mut nanos = 0;
+    if let Some(fraction) = cursor.0.strip_prefix(b".") {
+        cursor.0 = fraction;
+        nanos = cursor.digits(1, 9)? * 10i32.pow(9u32.checked_sub(fraction.len() as u32)?);
+    }
+    cursor.0.is_empty().then_some(date.to_datetime(Time::new(hour, minute, second, nanos).ok()?))
+}
+
+/// Reads `yyyyMMdd`.
+pub fn parse_compact(text: &[u8]) -> Option<Date> {
+    let mut cursor = Cursor(text);
+    let date = Date::new(cursor.digits(4, 4)? as i16, cursor.digits(2, 2)? as i8, cursor.digits(2, 2)? as i8).ok()?;
+    cursor.0.is_empty().then_some(date)
+}
+
+/// `yyyy-MM-dd HH:mm:ss`, with a fraction only where there is one.
+pub fn write_timestamp(out: &mut impl Write, time: DateTime) -> std::fmt::Result {
+    write!(out, "{} {}", time.date(), time.time())
+}
+
+pub fn timestamp_text(time: DateTime) -> String {
+    format!("{} {}", time.date(), time.time())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn impossible_times_are_refused() {
+        for text in ["2024-02-30", "2024-00-10", "2024-01-15 24:00:00", "2024-01-15 10:30", "24-01-15", "2024-01-15x"] {
+            assert_eq!(parse(text.as_bytes()), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn a_timestamp_reads_back_as_written(micros in -62_135_596_800_000_000i64..253_402_300_800_000_000) {
+            let text = timestamp_text(from_micros(micros).unwrap());
+            prop_assert_eq!(parse(text.as_bytes()).map(to_micros), Some(micros));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Values as Hive prints them.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+use arrow::array::{Array, AsArray, PrimitiveArray, StringArray, StringBuilder};
+use arrow::datatypes::*;
+
+use super::{calendar, number};
+use crate::error::{Error, Result};
+
+/// Bytes that are not UTF-8, and dates past the year 9999, have no text and come out as NULL.
+pub fn as_text(column: &dyn Array) -> Result<StringArray> {
+    Ok(match column.data_type() {
+        DataType::Utf8 => column.as_string().clone(),
+        DataType::Float32 => each(column.as_primitive::<Float32Type>(), number::write_float),
+        DataType::Float64 => each(column.as_primitive::<Float64Type>(), number::write_float),
+        DataType::Decimal128(_, scale @ 0..) => each(column.as_primitive::<Decimal128Type>(), |out, value| {
+            number::write_decimal(out, value, *scale as usize)
+        }),
+        DataType::Date32 => each(column.as_primitive::<Date32Type>(), |out, days| {
+            write!(out, "{}", calendar::from_days(days).ok_or(fmt::Error)?)
+        }),
+        DataType::Timestamp(TimeUnit::Microsecond, None) => {
+            each(column.as_primitive::<TimestampMicrosecondType>(), |out, micros| {
+                calendar::write_timestamp(out, calendar::from_micros(micros).ok_or(fmt::Error)?)
+            })
+        }
+        other if other.is_nested() => return Err(Error::unsupported(format!("a column of type {other}"))),
+        _ => arrow::compute::cast(column, &DataType::Utf8)?.as_string().clone(),
+    })
+}
+
+pub fn cell_text(column: &dyn Array, row: usize) -> Result<Option<String>> {
+    Ok(as_text(&column.slice(row, 1))?.iter().next().flatten().map(str::to_owned))
+}
+
+/// A spreadsheet would run a cell that starts like a formula, and shows it as text after an apostrophe.
+pub fn spreadsheet_text(cell: &str) -> Cow<'_, str> {
+    let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && !number::is_float_text(cell);
+    if is_formula { Cow::Owned(format!("'{cell}")) } else { Cow::Borrowed(cell) }
+}
+
+fn each<T: ArrowPrimitiveType>(
+    column: &PrimitiveArray<T>,
+    write: impl Fn(&mut StringBuilder, T::Native) -> fmt::Result,
+) -> StringArray {
+    let mut out = StringBuilder::with_capacity(column.len(), column.len() * 12);
+    for value in column {
+        match value.map(|value| write(&mut out, value)) {
+            Some(Ok(())) => out.append_value(""),
+            _ => out.append_null(),
+        }
+    }
+    out.finish()
+}

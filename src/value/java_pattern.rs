@@ -1,0 +1,81 @@
+//! Java's date patterns, such as `yyyy-MM-dd`, which partition formats and Hive SQL both use.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::civil::DateTime;
+
+use crate::error::{Error, Result};
+
+const FIELDS: [(&str, &str); 13] = [
+    ("yyyy", "%Y"),
+    ("yy", "%y"),
+    ("MM", "%m"),
+    ("M", "%-m"),
+    ("dd", "%d"),
+    ("d", "%-d"),
+    ("HH", "%H"),
+    ("H", "%-H"),
+    ("mm", "%M"),
+    ("m", "%-M"),
+    ("ss", "%S"),
+    ("s", "%-S"),
+    ("SSS", "%3f"),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct JavaPattern {
+    written: String,
+    strftime: String,
+}
+
+impl JavaPattern {
+    pub fn format(&self, time: DateTime) -> impl fmt::Display {
+        time.strftime(&self.strftime)
+    }
+}
+
+impl FromStr for JavaPattern {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        let mut strftime = String::new();
+        let mut quoted = false;
+        let mut rest = written;
+        while let Some(first) = rest.chars().next() {
+            let mut taken = first.len_utf8();
+            match first {
+                '\'' if rest.starts_with("''") => {
+                    strftime.push('\'');
+                    taken = 2;
+                }
+                '\'' => quoted = !quoted,
+                '%' => strftime.push_str("%%"),
+                letter if letter.is_ascii_alphabetic() && !quoted => {
+                    taken = rest.len() - rest.trim_start_matches(letter).len();
+                    let field = &rest[..taken];
+                    let Some((_, directive)) = FIELDS.iter().find(|(known, _)| *known == field) else {
+                        return Err(Error::invalid(format!(
+                            "`{field}` in the date pattern `{written}` is not supported: use yyyy, MM, dd, HH, mm, ss or SSS"
+                        )));
+                    };
+                    strftime.push_str(directive);
+                }
+                other => strftime.push(other),
+            }
+            rest = &rest[taken..];
+        }
+        if quoted {
+            return Err(Error::invalid(format!("the date pattern `{written}` has an unclosed quote")));
+        }
+        Ok(JavaPattern { written: written.to_owned(), strftime })
+    }
+}
+
+impl fmt::Display for JavaPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}
+
+crate::model::serde_as_text!(JavaPattern);
