@@ -94,6 +94,9 @@ pub enum Show<Table> {
     Columns { table: Table, with_labels: bool },
 }
 
+/// An action, the tables that it reads, and the names in it that we do not know.
+type Bound = (Action, Vec<TableName>, Vec<Located>);
+
 /// A warehouse as it will be once the scripts planned so far have run.
 pub struct Planner<'a> {
     stored: &'a dyn Definitions,
@@ -205,11 +208,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn bind(
-        &mut self,
-        statement: &Statement,
-        database: &str,
-    ) -> Result<Option<(Action, Vec<TableName>, Vec<Located>)>, Located> {
+    fn bind(&mut self, statement: &Statement, database: &str) -> Result<Option<Bound>, Located> {
         let find_table = |name: &TableName| self.table(name);
         let mut binder = Binder::new(&find_table, database);
         let action = match statement {

@@ -1,0 +1,131 @@
+//! The gate, on the inputs where other tools give a wrong verdict.
+
+use serde_json::{Value, json};
+
+use crate::support::{Ran, Sandbox};
+
+/// The table `t` with one column `v`, and these values in the date's partition.
+fn table(column_type: &str, values: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sql(&format!("CREATE TABLE t (v {column_type}) PARTITIONED BY (dt STRING)"));
+    sandbox.write("lake/t/dt=2024-01-15/rows", values.iter().map(|value| format!("{value}\n")).collect::<String>());
+    sandbox.write("lake/t/dt=2024-01-14/rows", "\\N\n");
+    sandbox
+}
+
+const NULL: &str = "\\N";
+
+fn check(sandbox: &Sandbox, rules: &str) -> Ran {
+    sandbox.write("rules.yaml", format!("table: t\nrules:\n- {rules}\n"));
+    sandbox.run("quality-check rules.yaml --date 2024-01-15 --report report.json")
+}
+
+fn figures(sandbox: &Sandbox) -> Value {
+    serde_json::from_str::<Value>(&sandbox.read("report.json")).unwrap()["details"]["rules"][0]["figures"].clone()
+}
+
+#[test]
+fn three_bad_rows_in_a_million_fail() {
+    let sandbox = table("INT", &[vec!["1"; 999_997], vec![NULL; 3]].concat());
+    check(&sandbox, "not_null: v").exits(3).says("3 of 1000000 rows are NULL");
+    for (tolerate, code) in [("3", 0), ("2", 3), ("0.0003%", 0), ("0.00029%", 3)] {
+        check(&sandbox, &format!("not_null: {{ column: v, tolerate: {tolerate} }}")).exits(code);
+    }
+}
+
+#[test]
+fn duplicates_are_counted_each_way_by_name() {
+    let sandbox = table("STRING", &["a", "a", "b", "b", "b", NULL, NULL]);
+    check(&sandbox, "unique: v").exits(3);
+    assert_eq!(
+        figures(&sandbox),
+        json!({ "checked": 5, "failing": 3, "skipped": 2, "repeated_keys": 2, "rows_involved": 5 })
+    );
+}
+
+#[test]
+fn one_wrong_value_counts_once_for_each_row() {
+    let sandbox = table("STRING", &["LOST"; 1000]);
+    check(&sandbox, "accepted_values: { column: v, values: [PAID, \"it's\"], tolerate: 10 }")
+        .exits(3)
+        .says("1000 of 1000");
+}
+
+#[test]
+fn an_empty_or_missing_partition_blocks_unless_allowed() {
+    let sandbox = table("INT", &[]);
+    check(&sandbox, "not_null: v").exits(3).says("no data in dt=2024-01-15");
+    sandbox.run("quality-check rules.yaml --date 2024-01-16").exits(3).says("no data");
+    check(&sandbox, "not_null: v\nallow_empty: true").exits(0);
+}
+
+#[test]
+fn a_rule_that_cannot_run_stops_the_pipeline_and_costs_no_other_its_result() {
+    let sandbox = table("INT", &["1"]);
+    let ran = check(&sandbox, "not_null: { column: w, severity: warn }\n- condition: frob(v)\n- unique: v");
+    assert_eq!(ran.exits(2).says("no column `w`").says("frob").figures(["passed", "errored"]), [1, 2]);
+}
+
+#[test]
+fn a_rule_file_that_would_check_less_than_it_says_is_refused() {
+    let sandbox = table("INT", &["1"]);
+    check(&sandbox, "range: { column: v, mni: 5 }").exits(2).says("rules.yaml:3").says("did you mean `min`");
+    check(&sandbox, "not_nul: v").exits(2).says("did you mean `not_null`");
+    check(&sandbox, "not_null: v\n  unique: v").exits(2);
+    check(&sandbox, "range: { column: v }").exits(2).says("`min` or `max`");
+    sandbox.write("none/README", "");
+    sandbox.run("quality-check none --date 2024-01-15").exits(2).says("nothing would be checked");
+}
+
+#[test]
+fn bounds_are_inclusive_and_exact() {
+    let sandbox = table("DECIMAL(20,2)", &["0.01", "123456789012345678.99", NULL]);
+    check(&sandbox, "range: { column: v, min: 0.01, max: '123456789012345678.99' }\n- row_count: { min: 3, max: 3 }")
+        .exits(0);
+    assert_eq!(figures(&sandbox)["skipped"], 1);
+    check(&sandbox, "range: { column: v, min: 0.011 }").exits(3);
+    check(&sandbox, "range: { column: v, max: '123456789012345678.98' }").exits(3);
+}
+
+#[test]
+fn what_is_no_number_is_in_no_range() {
+    check(&table("DOUBLE", &["1", "-0.0", "NaN"]), "range: { column: v, min: 0 }").exits(3).says("1 of 3");
+    check(&table("STRING", &["10", "9", "n/a"]), "range: { column: v, max: 10 }").exits(3).says("1 of 3");
+}
+
+#[test]
+fn a_column_of_nulls_passes_with_a_warning() {
+    let ran = check(&table("STRING", &[NULL]), "range: { column: v, min: 0 }\n- pattern: { column: v, regex: '^1$' }");
+    assert_eq!(ran.exits(0).says("checked no row").figures(["warned"]), [2]);
+}
+
+#[test]
+fn freshness_is_judged_in_the_projects_zone_and_without_future_values() {
+    let sandbox = table("TIMESTAMP", &["2024-01-15 15:00:00", "2099-01-01 00:00:00"]);
+    check(&sandbox, "freshness: { column: v, within: 2h }").exits(3).says("1 values lie in the future");
+    assert_eq!(figures(&sandbox)["age_seconds"], 9 * 3600);
+    check(&sandbox, "freshness: { column: v, within: 9h }").exits(0);
+}
+
+#[test]
+fn a_parent_is_looked_for_up_to_the_date_and_null_is_no_orphan() {
+    let sandbox = table("BIGINT", &["1", "1", "9007199254740993", NULL]);
+    sandbox.sql(
+        "CREATE TABLE p (id STRING) PARTITIONED BY (dt STRING);
+        INSERT INTO p PARTITION (dt = '2024-01-01') VALUES ('1'), ('1');
+        INSERT INTO p PARTITION (dt = '2024-01-15') VALUES ('9007199254740992');
+        INSERT INTO p PARTITION (dt = '2024-01-16') VALUES ('9007199254740993')",
+    );
+    check(&sandbox, "references: { column: v, table: p, key: id }").exits(3).says("1 of 3");
+    check(&sandbox, "references: { column: v, table: p, key: id, partition: same }").exits(3).says("3 of 3");
+    check(&sandbox, "references: { column: v, table: p, key: id, partition: all }").exits(0);
+}
+
+#[test]
+fn a_rule_file_may_name_its_own_partition() {
+    let sandbox = Sandbox::new();
+    sandbox.sql("CREATE TABLE t (v INT) PARTITIONED BY (ds INT, city STRING); INSERT INTO t PARTITION (ds = 20240115, city = '杭州') VALUES (1)");
+    check(&sandbox, "unique: v").exits(2).says("not partitioned by `dt`");
+    check(&sandbox, "unique: v\npartition: { column: ds, format: yyyyMMdd }").exits(0);
+    check(&sandbox, "unique: v\npartition: { city: 北京 }").exits(3).says("no data in city=北京");
+}
