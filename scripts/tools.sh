@@ -66,7 +66,7 @@ start_mariadb() {
   local port options=(--no-defaults --datadir="$scratch/mariadb" --user="$(id -un)")
   port=$(free_port)
   mariadb-install-db "${options[@]}" --skip-test-db >"$scratch/mariadb.log" 2>&1 || { cat "$scratch/mariadb.log"; exit 1; }
-  echo "CREATE USER etl@'127.0.0.1' IDENTIFIED BY 'etl-s3cret'; GRANT ALL ON *.* TO etl@'127.0.0.1';" >"$scratch/users.sql"
+  echo "GRANT ALL ON *.* TO etl@'127.0.0.1' IDENTIFIED BY 'etl-s3cret';" >"$scratch/users.sql"
   mariadbd "${options[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$scratch/mariadb.sock" --skip-name-resolve \
     --character-set-server=utf8mb4 --init-file="$scratch/users.sql" "$@" >>"$scratch/mariadb.log" 2>&1 &
   servers+=($!)

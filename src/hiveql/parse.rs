@@ -12,13 +12,16 @@ use crate::model::{TableDef, TableName};
 
 pub enum Statement {
     Query(Box<ast::Query>),
-    Insert { table: TableName, partition: Vec<(String, String)>, overwrite: bool, query: Box<ast::Query> },
+    Insert { table: TableName, partition: PartitionClause, overwrite: bool, query: Box<ast::Query> },
     CreateDatabase { name: String, if_not_exists: bool },
     CreateTable { table: Box<TableDef>, if_not_exists: bool },
     DropTable { name: TableName, if_exists: bool },
     Use(String),
     Show(Show<TableName>),
 }
+
+/// Keys and their values, as written.
+type PartitionClause = Vec<(String, String)>;
 
 pub struct Reader<'a> {
     pub parser: Parser<'static>,
@@ -166,7 +169,7 @@ impl Reader<'_> {
         })
     }
 
-    fn insert_target(&mut self) -> Result<(TableName, Vec<(String, String)>, bool)> {
+    fn insert_target(&mut self) -> Result<(TableName, PartitionClause, bool)> {
         let overwrite = self.takes("OVERWRITE TABLE");
         if !(overwrite || self.takes("INTO TABLE") || self.takes("INTO")) {
             return Err(self.expected("OVERWRITE TABLE or INTO"));

@@ -1,0 +1,85 @@
+"""Prints random queries over every type, for Hive to answer: random_cases.py SEED COUNT."""
+
+import random
+import sys
+
+# Each column's type, and its value in each row. All are stored as text, and cast.
+COLUMNS = {
+    "y": ("TINYINT", "0 1 -1 127 -128 7 2 100"),
+    "i": ("INT", "0 7 -7 2147483647 -2147483648 3 2 1000"),
+    "l": ("BIGINT", "0 5 -2 9223372036854775807 9007199254740993 -3 10 123456789"),
+    "f": ("FLOAT", "0 1.5 -2.25 3.4E38 0.1 1E-5 7 16777216"),
+    "d": ("DOUBLE", "0 2.5 -0.5 1E300 1.005 -0.0 1E7 123456.789"),
+    "m": ("DECIMAL(10,2)", "0 10 -2.5 99999999.99 0.01 1.05 7 -0.99"),
+    "w": ("DECIMAL(38,10)", "0 1 -0.0000000001 9999999999999999999999999999.9 2.5 3.3333333333 -7 100"),
+    "s": ("STRING", "hello 10 -1.9 张三 1e3 007 2024-01-15 a%b_c"),
+    "c": ("VARCHAR(12)", "a 1 2.50 张三丰 HELLO 2024-03-01 x 0"),
+    "b": ("BOOLEAN", "true false true false true true false false"),
+    "e": ("DATE", "2024-01-15 2024-02-29 1970-01-01 1969-12-31 9999-01-01 2000-03-01 1989-05-11 2024-12-31"),
+    "t": (
+        "TIMESTAMP",
+        "2024-01-15+00:00:00 2024-02-29+23:59:59.5 1970-01-01+00:00:01 1969-12-31+12:00:00 2038-01-19+03:14:08 "
+        "2000-03-01+01:02:03.000004 1989-05-11+00:30:00 2024-12-31+10:00:00",
+    ),
+}
+LEAVES = {
+    "number": "y i l d m w m i f 0 1 2 -3 100 2.5 0.10 1e2 3000000000 NULL".split(),
+    "text": ["s", "c", "s", "''", "'10'", "'a'", "' x '", "'2024-01-15'", "'1.50'", "NULL"],
+    "time": ["e", "t", "DATE '2024-01-15'", "'2024-01-15'", "'2024-02-29 10:00:00'"],
+    "test": ["b", "true", "false"],
+}
+NUMBER_TYPES = "TINYINT SMALLINT INT BIGINT FLOAT DOUBLE DECIMAL DECIMAL(5,1) DECIMAL(38,18) DECIMAL(20,4)".split()
+CHOOSERS = ["if({test}, {0}, {0})", "nvl({0}, {0})", "coalesce({0}, {0}, {0})", "CASE WHEN {test} THEN {0} END"]
+FORMS = {
+    "number": [f"({{number}} {operator} {{number}})" for operator in "+-*/%+-*/"]
+    + [f"CAST({{{source}}} AS {target})" for target in NUMBER_TYPES for source in ("number", "text")]
+    + "abs({number});(- {number});round({number});round({number}, 1);round({number}, -1);floor({number})".split(";")
+    + "ceil({number});length({text});({text} + {number});datediff({time}, {time});nullif({number}, {number})".split(";")
+    + [f"{part}({{time}})" for part in "year month day hour minute second".split()]
+    + [form.replace("{0}", "{number}") for form in CHOOSERS * 2],
+    "text": "CAST({number} AS STRING);CAST({time} AS STRING);CAST({test} AS STRING);CAST({text} AS VARCHAR(3))".split(
+        ";"
+    )
+    + "concat({text}, {number});concat({text}, {time});concat_ws('-', {text}, {text});upper({text})".split(";")
+    + "substr({text}, y);substr({text}, -2, 1);substr({number}, 2, i);trim({text});nvl({text}, {number})".split(";")
+    + ["date_format({time}, 'yyyy/MM/dd HH:mm')", "CASE {number} WHEN {number} THEN {text} ELSE {text} END"]
+    + [form.replace("{0}", "{text}") for form in CHOOSERS],
+    "time": "to_date({time});date_add({time}, y);date_sub({time}, 1);CAST({time} AS DATE)".split(";")
+    + ["CAST({time} AS TIMESTAMP)", "CAST({text} AS DATE)", "nvl({time}, {time})"],
+    "test": [
+        f"({{{left}}} {operator} {{{right}}})"
+        for left, right in [("number", "number"), ("text", "text"), ("time", "time"), ("text", "number")]
+        for operator in ["=", "<", ">=", "<>", "<=>"]
+    ]
+    + "({test} AND {test});({test} OR {test});(NOT {test});({number} IS NULL);({text} IS NOT NULL)".split(";")
+    + "({number} IN (0, 7, 2.5));({number} NOT IN (1, NULL));({text} IN ('a', '10'));({text} LIKE '%l_o')".split(";")
+    + ["({number} BETWEEN {number} AND {number})", "({time} BETWEEN {time} AND {time})", "({text} RLIKE '^[0-9]+$')"],
+}
+
+
+def expression(kind, depth):
+    if depth == 0:
+        return random.choice(LEAVES[kind])
+    first, *rest = random.choice(FORMS[kind]).split("{")
+    holes = (part.split("}") for part in rest)
+    return first + "".join(expression(hole, random.randrange(depth)) + after for hole, after in holes)
+
+
+def main(seed, count):
+    random.seed(seed)
+    print(f"-- Made by random_cases.py {seed} {count}.")
+    print(f"CREATE TABLE r ({', '.join(f'{name} {kind}' for name, (kind, _) in COLUMNS.items())}) STORED AS PARQUET")
+    kinds = [kind for kind, _ in COLUMNS.values()]
+    for values in zip(*(values.split() for _, values in COLUMNS.values()), strict=True):
+        cells = (
+            value if kind == "BOOLEAN" else f"CAST('{value.replace('+', ' ')}' AS {kind})"
+            for kind, value in zip(kinds, values, strict=True)
+        )
+        print(f"INSERT INTO r SELECT {', '.join(cells)}")
+    print(f"INSERT INTO r SELECT {', '.join(f'CAST(NULL AS {kind})' for kind in kinds)}")
+    for _ in range(count):
+        print(f"SELECT {expression(random.choice(['number', 'number', 'test', *FORMS]), random.randint(1, 3))} FROM r")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]))
