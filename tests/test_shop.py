@@ -1,5 +1,6 @@
 """The shop's pipeline, against figures worked out here from the source's rows."""
 
+import gzip
 from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Decimal
 
@@ -100,7 +101,8 @@ def test_running_a_date_twice_gives_the_same_tables(shop, source):
     def contents():
         found = {}
         for file in (shop.folder / "var/warehouse").glob("*.db/*/dt=*/*"):
-            lines = pq.read_table(file).to_pylist() if file.suffix == ".parquet" else file.read_text().splitlines()
+            is_text = file.suffix == ".gz"
+            lines = gzip.decompress(file.read_bytes()).splitlines() if is_text else pq.read_table(file).to_pylist()
             found.setdefault(file.parent, []).extend(map(str, lines))
         return {folder: sorted(lines) for folder, lines in found.items()}, exported(shop)
 

@@ -39,6 +39,9 @@ impl Channel for Email {
     fn send(&self, alert: &Alert) -> Result<(), Failure> {
         let message = self.envelope.clone().subject(&alert.title).body(alert.text(|_| true)).map_err(Error::invalid)?;
         let Err(cause) = self.transport.send(&message) else { return Ok(()) };
+        if let Some(refusal) = std::error::Error::source(&cause).and_then(|io| super::tls_refusal(io.downcast_ref()?)) {
+            return Err(refusal.into());
+        }
         let said = format!("SMTP: {cause}");
         Err(Failure::from(match cause.status().map(u16::from) {
             Some(535) => {

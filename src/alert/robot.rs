@@ -51,8 +51,9 @@ pub fn post(url: &Url, body: &str) -> Result<Reply> {
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .build()
         .new_agent();
-    let no_answer = |cause: ureq::Error| {
-        Error::unavailable(format!("no answer from {}: {cause}", url.host_str().unwrap_or_default()))
+    let no_answer = |cause: ureq::Error| match &cause {
+        ureq::Error::Io(io) if let Some(refusal) = super::tls_refusal(io) => refusal,
+        _ => Error::unavailable(format!("no answer from {}: {cause}", url.host_str().unwrap_or_default())),
     };
     let mut response = agent.post(url.as_str()).content_type("application/json").send(body).map_err(no_answer)?;
     let status = response.status();

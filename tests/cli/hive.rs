@@ -37,16 +37,22 @@ impl Output for Answer {
     }
 }
 
-/// Rows have an order only where the query asks for one.
-fn comparable(sql: &str, answer: &str) -> String {
+/// Rows have an order only where the query asks for one. Hive pads a decimal with zeros unless it is a constant.
+fn comparable(sql: &str, answer: &str, expect: Expect) -> String {
     let Some((types, rows)) = answer.strip_suffix(']').and_then(|answer| answer.split_once("\t[")) else {
         return answer.to_owned();
     };
-    let mut rows: Vec<_> = rows.split(" ; ").collect();
-    if !sql.contains("ORDER BY") {
+    let cell = |(ty, cell): (&str, &str)| match ty.starts_with("decimal") && cell.contains('.') {
+        true => cell.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => cell.to_owned(),
+    };
+    let row = |row: &str| types.split('|').zip(row.split('|')).map(cell).collect::<Vec<_>>();
+    let mut rows: Vec<_> = rows.split(" ; ").map(row).collect();
+    if sql.rfind("ORDER BY") <= sql.rfind(')') {
         rows.sort_unstable();
     }
-    format!("{types} {rows:?}")
+    // Hive narrows the type of what it can work out in advance, as much of a random expression is.
+    format!("{} {rows:?}", if expect == Expect::AnswersOrRefusals { "" } else { types })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,8 +83,10 @@ fn differences(file: &Path, expect: Expect) -> Vec<String> {
         let (sql, hives) = line.split_once('\t').unwrap_or((line, ""));
         let is_set_up = hives.is_empty() && sql.starts_with(['C', 'I']) && expect != Expect::Answers;
         let (agrees, ours) = match ours(sql) {
+            // Hive's planner crashes on some sound expressions.
+            Ok(ours) if hives == "ERROR" => (expect == Expect::AnswersOrRefusals, ours),
             Ok(ours) => {
-                (comparable(sql, &ours) == comparable(sql, hives) && (expect != Expect::Refusals || is_set_up), ours)
+                (comparable(sql, &ours, expect) == comparable(sql, hives, expect) && (expect != Expect::Refusals || is_set_up), ours)
             }
             Err(error) if hives == "ERROR" => (error.kind != Kind::Bug, error.message),
             Err(error) => (error.kind == Kind::Invalid && expect != Expect::Answers && !is_set_up, error.message),
