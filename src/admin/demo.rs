@@ -144,7 +144,7 @@ fn break_a_day(project: &Project, scheduler: &Scheduler) -> Result<()> {
 fn show_dashboard(project: &Project, title: &str) -> Result<usize> {
     let mut database = generate::open(project, &project.variables(None), "report")?;
     let names: Vec<String> = database.describe("daily_dashboard", "*")?.into_iter().map(|column| column.name).collect();
-    let rows = database.rows("SELECT * FROM daily_dashboard ORDER BY dt")?;
+    let rows = crate::connect::rows_of(database.as_mut(), "SELECT * FROM daily_dashboard ORDER BY dt")?;
     // A figure on each line and a day in each column, which fits a narrow terminal.
     let mut lines = names.into_iter().enumerate().map(|(index, name)| {
         Vec::from_iter([name].into_iter().chain(rows.iter().map(|row| row.text(index).to_owned())))

@@ -27,21 +27,20 @@ pub trait Session: Send {
     /// Streams a result. A server's values arrive as their exact text, and a column's Arrow type may
     /// differ from batch to batch, so convert them with `value`.
     fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()>;
+}
 
-    /// A small result, whole and as text.
-    fn rows(&mut self, sql: &str) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        self.query(sql, &mut |batch| {
-            let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
-            let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
-            rows.extend(
-                (0..batch.num_rows())
-                    .map(|_| Row(cells.iter_mut().map(|cells| Some(cells.next()??.to_owned())).collect())),
-            );
-            Ok(())
-        })?;
-        Ok(rows)
-    }
+/// A small result, whole and as text. As a method, it would link all of Arrow's casts into `notify`.
+pub fn rows_of(session: &mut dyn Session, sql: &str) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    session.query(sql, &mut |batch| {
+        let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
+        let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
+        rows.extend(
+            (0..batch.num_rows()).map(|_| Row(cells.iter_mut().map(|cells| Some(cells.next()??.to_owned())).collect())),
+        );
+        Ok(())
+    })?;
+    Ok(rows)
 }
 
 /// A transactional database: what DataX jobs and the state database need beyond a `Session`.

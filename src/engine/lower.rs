@@ -43,8 +43,21 @@ impl DataFusion {
         values.iter().map(|value| self.expr(value)).collect()
     }
 
+    fn comparable(&self, value: &Expr) -> Result<Df> {
+        match value.ty {
+            ColumnType::Float | ColumnType::Double => {
+                Kernel::call(&Function::Comparable, vec![self.expr(value)?], value.ty)
+            }
+            _ => self.expr(value),
+        }
+    }
+
+    fn comparables(&self, values: &[Expr]) -> Result<Vec<Df>> {
+        values.iter().map(|value| self.comparable(value)).collect()
+    }
+
     fn sort_keys(&self, keys: &[SortKey]) -> Result<Vec<Sort>> {
-        keys.iter().map(|key| Ok(self.expr(&key.value)?.sort(key.ascending, key.nulls_first))).collect()
+        keys.iter().map(|key| Ok(self.comparable(&key.value)?.sort(key.ascending, key.nulls_first))).collect()
     }
 
     fn relation(&self, relation: &Relation) -> Result<LogicalPlanBuilder> {
@@ -98,11 +111,16 @@ impl DataFusion {
         keys: &[(ColumnId, Expr)],
         calls: &[(ColumnId, AggregateCall)],
     ) -> Result<LogicalPlanBuilder> {
-        let mut inputs = self.named(keys)?;
+        let mut inputs =
+            keys.iter().map(|(id, key)| Ok(self.comparable(key)?.alias(name(*id)))).collect::<Result<Vec<_>>>()?;
         let key_columns: Vec<Df> = keys.iter().map(|(id, _)| column(*id)).collect();
         let (mut aggregates, mut results) = (Vec::new(), key_columns.clone());
         for (id, call) in calls {
-            let mut argument = call.argument.as_ref().map_or(Ok(lit(1i64)), |argument| self.expr(argument))?;
+            let mut argument = match (&call.argument, call.function) {
+                (None, _) => lit(1i64),
+                (Some(argument), Aggregate::Count | Aggregate::Sum) if !call.distinct => self.expr(argument)?,
+                (Some(argument), _) => self.comparable(argument)?,
+            };
             let mut result = column(*id);
             // DataFusion's sum wraps around, where Hive's is NULL. Ten spare digits rule that out; without them, sum wider.
             if let (Aggregate::Sum, ColumnType::Decimal(MAX_PRECISION, scale)) = (call.function, call.ty) {
@@ -132,7 +150,7 @@ impl DataFusion {
             Ranking::DenseRank => rank::dense_rank_udwf(),
         };
         let mut window = WindowFunction::new(function, Vec::new());
-        window.params.partition_by = self.exprs(&call.partition_by)?;
+        window.params.partition_by = self.comparables(&call.partition_by)?;
         window.params.order_by = self.sort_keys(&call.order_by)?;
         window.params.window_frame = WindowFrame::new((!call.order_by.is_empty()).then_some(true));
         let position = format!("w{}", id.0);
@@ -150,6 +168,9 @@ impl DataFusion {
             }
             // Run first and inlined, which also lets `dt = (SELECT max(dt) …)` prune partitions.
             ExprKind::Subquery(query) => constant(self.scalar(query)?),
+            ExprKind::Call(function @ (Function::Compare(_) | Function::In), arguments) => {
+                call(function, self.comparables(arguments)?, arguments[0].ty, value.ty)
+            }
             ExprKind::Call(function, arguments) => call(function, self.exprs(arguments)?, arguments[0].ty, value.ty),
             ExprKind::Unresolved(_) => Err(Error::bug("an unresolved name reached the engine")),
         }
@@ -172,7 +193,7 @@ fn call(function: &Function, mut arguments: Vec<Df>, first_type: ColumnType, ty:
         Function::And => Operator::And,
         Function::Or => Operator::Or,
         Function::Like => return Ok(arguments.remove(0).like(arguments.remove(0))),
-        Function::Cast if first_type == ty || ty == ColumnType::String && first_type.is_text() => {
+        Function::Cast if ty == ColumnType::String && first_type.is_text() => {
             return Ok(arguments.remove(0));
         }
         Function::Not => return Ok(!arguments.remove(0)),

@@ -143,6 +143,8 @@ pub enum Function {
     Arithmetic(Arithmetic),
     Negate,
     Compare(Comparison),
+    /// A float or double with one zero and one NaN, as comparing, sorting and grouping need.
+    Comparable,
     And,
     Or,
     Not,
@@ -243,6 +245,10 @@ impl Expr {
             ExprKind::Call(_, arguments) | ExprKind::Unresolved(arguments) => arguments,
             _ => &[],
         }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        matches!(self.kind, ExprKind::Literal(_) | ExprKind::Call(..)) && self.arguments().iter().all(Expr::is_constant)
     }
 
     pub fn nodes(&self) -> usize {

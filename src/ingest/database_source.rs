@@ -82,7 +82,7 @@ fn key_ranges(
         return Ok(vec![String::new()]);
     };
     let key = database.dialect().quote_name(&key);
-    let ends = database.rows(&format!("SELECT MIN({key}), MAX({key}) {rows}"))?.pop().unwrap_or_default();
+    let ends = connect::rows_of(database, &format!("SELECT MIN({key}), MAX({key}) {rows}"))?.pop().unwrap_or_default();
     let end = |column| ends.text(column).parse().unwrap_or(0);
     Ok(conditions(&key, &cuts(end(0), end(1), lanes)))
 }

@@ -4,7 +4,7 @@ use super::checks::{Finding, Measures};
 use super::report::RuleResult;
 use super::rules::{RuleFile, Severity};
 use super::scope::Scope;
-use crate::connect::{Row, Session};
+use crate::connect::{Row, Session, rows_of};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::hiveql::Definitions;
@@ -24,7 +24,7 @@ pub struct Gate<'a> {
 
 fn one_row(session: &mut dyn Session, sql: &str) -> Result<Row> {
     tracing::debug!("{sql}");
-    session.rows(sql)?.pop().ok_or_else(|| Error::bug("an aggregate gave no row"))
+    rows_of(session, sql)?.pop().ok_or_else(|| Error::bug("an aggregate gave no row"))
 }
 
 impl<'a> Gate<'a> {

@@ -37,14 +37,17 @@ impl Output for Answer {
     }
 }
 
-/// Rows have an order only where the query asks for one. Hive pads a decimal with zeros unless it is a constant.
+/// Rows have an order only where the query asks for one.
 fn comparable(sql: &str, answer: &str, expect: Expect) -> String {
     let Some((types, rows)) = answer.strip_suffix(']').and_then(|answer| answer.split_once("\t[")) else {
         return answer.to_owned();
     };
-    let cell = |(ty, cell): (&str, &str)| match ty.starts_with("decimal") && cell.contains('.') {
-        true => cell.trim_end_matches('0').trim_end_matches('.').to_owned(),
-        false => cell.to_owned(),
+    let cell = |(ty, cell): (&str, &str)| match cell.parse::<f32>() {
+        // Java 8 prints some floats with a digit more than they need.
+        Ok(value) if ty == "float" => value.to_string(),
+        // Hive pads a decimal with zeros unless it is a constant.
+        _ if ty.starts_with("decimal") && cell.contains('.') => cell.trim_end_matches('0').trim_end_matches('.').into(),
+        _ => cell.to_owned(),
     };
     let row = |row: &str| types.split('|').zip(row.split('|')).map(cell).collect::<Vec<_>>();
     let mut rows: Vec<_> = rows.split(" ; ").map(row).collect();
@@ -85,9 +88,11 @@ fn differences(file: &Path, expect: Expect) -> Vec<String> {
         let (agrees, ours) = match ours(sql) {
             // Hive's planner crashes on some sound expressions.
             Ok(ours) if hives == "ERROR" => (expect == Expect::AnswersOrRefusals, ours),
-            Ok(ours) => {
-                (comparable(sql, &ours, expect) == comparable(sql, hives, expect) && (expect != Expect::Refusals || is_set_up), ours)
-            }
+            Ok(ours) => (
+                comparable(sql, &ours, expect) == comparable(sql, hives, expect)
+                    && (expect != Expect::Refusals || is_set_up),
+                ours,
+            ),
             Err(error) if hives == "ERROR" => (error.kind != Kind::Bug, error.message),
             Err(error) => (error.kind == Kind::Invalid && expect != Expect::Answers && !is_set_up, error.message),
         };

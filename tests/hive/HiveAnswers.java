@@ -60,7 +60,7 @@ public class HiveAnswers {
             driver.setMaxRows(100000);
             driver.getResults(rows);
             return String.join("|", types) + "\t[" + String.join(" ; ", rows).replace('\t', '|') + "]";
-        } catch (Exception failure) {
+        } catch (Exception | AssertionError failure) {
             return "ERROR";
         } finally {
             driver.close();

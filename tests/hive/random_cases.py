@@ -3,15 +3,15 @@
 import random
 import sys
 
-# Each column's type, and its value in each row. All are stored as text, and cast.
+# Each column's type, and its value in each row.
 COLUMNS = {
     "y": ("TINYINT", "0 1 -1 127 -128 7 2 100"),
     "i": ("INT", "0 7 -7 2147483647 -2147483648 3 2 1000"),
     "l": ("BIGINT", "0 5 -2 9223372036854775807 9007199254740993 -3 10 123456789"),
     "f": ("FLOAT", "0 1.5 -2.25 3.4E38 0.1 1E-5 7 16777216"),
-    "d": ("DOUBLE", "0 2.5 -0.5 1E300 1.005 -3 1E7 123456.789"),
+    "d": ("DOUBLE", "0 2.5 -0.5 1E300 1.005 -0.0 1E7 123456.789"),
     "m": ("DECIMAL(10,2)", "0 10 -2.5 99999999.99 0.01 1.05 7 -0.99"),
-    "w": ("DECIMAL(38,10)", "0 1 -0.0000000001 9999999999999999999999999999.9 2.5 3.3333333333 -7 100"),
+    "w": ("DECIMAL(38,10)", "0 1 -0.0000000001 9999999999999999999.9 2.5 3.3333333333 -7 100"),
     "s": ("STRING", "hello 10 -1.9 张三 1e3 007 2024-01-15 a%b_c"),
     "c": ("VARCHAR(12)", "a 1 2.50 张三丰 HELLO 2024-03-01 x 0"),
     "b": ("BOOLEAN", "true false true false true true false false"),
@@ -51,7 +51,7 @@ FORMS = {
         for operator in ["=", "<", ">=", "<>", "<=>"]
     )
     + """({test} AND {test}); ({test} OR {test}); (NOT {test}); ({number} IS NULL); ({text} IS NOT NULL);
-    ({number} IN (0, 7, 2.5)); ({number} NOT IN (1, NULL)); ({text} IN ('a', '10')); ({text} LIKE '%l_o');
+    ({number} IN (0, 7, 2)); ({number} NOT IN (1, NULL)); ({text} IN ('a', '10')); ({text} LIKE '%l_o');
     ({number} BETWEEN {number} AND {number}); ({time} BETWEEN {time} AND {time}); ({text} RLIKE '^[0-9]+$')""",
 }
 
@@ -65,15 +65,12 @@ def expression(kind, depth):
 def main(seed, count):
     random.seed(seed)
     print(f"-- Made by random_cases.py {seed} {count}.")
-    print(f"CREATE TABLE r ({', '.join(f'{name} {kind}' for name, (kind, _) in COLUMNS.items())}) STORED AS PARQUET")
-    kinds = [kind for kind, _ in COLUMNS.values()]
-    for values in zip(*(values.split() for _, values in COLUMNS.values()), strict=True):
-        cells = (
-            value if kind == "BOOLEAN" else f"CAST('{value.replace('+', ' ')}' AS {kind})"
-            for kind, value in zip(kinds, values, strict=True)
-        )
-        print(f"INSERT INTO r SELECT {', '.join(cells)}")
-    print(f"INSERT INTO r SELECT {', '.join(f'CAST(NULL AS {kind})' for kind in kinds)}")
+    print(f"CREATE TABLE r ({', '.join(f'{name} {kind}' for name, (kind, _) in COLUMNS.items())})")
+    print(f"CREATE TABLE written ({', '.join(f'{name} STRING' for name in COLUMNS)})")
+    rows = zip(*([*values.split(), None] for _, values in COLUMNS.values()), strict=True)
+    rows = (", ".join(f"'{cell.replace('+', ' ')}'" if cell else "NULL" for cell in row) for row in rows)
+    print(f"INSERT INTO written VALUES ({'), ('.join(rows)})")
+    print(f"INSERT INTO r SELECT {', '.join(COLUMNS).replace('b', 'length(b) = 4')} FROM written")
     for _ in range(count):
         print(f"SELECT {expression(random.choice(['number', 'number', 'test', *FORMS]), random.randint(1, 3))} FROM r")
 

@@ -46,6 +46,7 @@ impl Kernel {
             (Function::Cast, _) => cast::cast(first, self.ty),
             (Function::Arithmetic(operator), _) => numbers::arithmetic(*operator, first, &arguments[1], self.ty),
             (Function::Negate, _) => Ok(arrow::compute::kernels::numeric::neg_wrapping(first)?),
+            (Function::Comparable, _) => numbers::comparable(first),
             (Function::Abs, _) => numbers::abs(first, self.ty),
             (Function::Round(rounding, places), _) => Ok(numbers::round(first, *rounding, *places, self.ty)),
             (Function::Matches(_), Some(pattern)) => Ok(text::matches(first.as_string(), pattern)),

@@ -50,6 +50,13 @@ pub fn arithmetic(operator: Arithmetic, left: &ArrayRef, right: &ArrayRef, ty: C
     })
 }
 
+/// Arrow orders floats by their bits, where a NaN that arithmetic makes is negative. Hive's one NaN is the greatest value.
+pub fn comparable(values: &ArrayRef) -> Result<ArrayRef> {
+    let doubles = compute::cast(values, &DataType::Float64)?;
+    let one_of_each = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 };
+    Ok(compute::cast(&doubles.as_primitive::<Float64Type>().unary::<_, Float64Type>(one_of_each), values.data_type())?)
+}
+
 pub fn abs(values: &ArrayRef, ty: ColumnType) -> Result<ArrayRef> {
     Ok(match ty {
         ColumnType::Decimal(..) => Arc::new(

@@ -98,7 +98,10 @@ impl<'a> Binder<'a> {
             Syntax::Between { expr, negated, low, high } => {
                 let (value, bounds) =
                     (self.operand(expr, place)?, [self.operand(low, place)?, self.operand(high, place)?]);
-                operators::not_if(*negated, operators::between([self.copy(&value)?, value], bounds)?)
+                operators::not_if(
+                    *negated,
+                    operators::between([self.copy(&value)?, value], self.copy(&bounds[0])?, bounds)?,
+                )
             }
             Syntax::Like { negated, any: false, expr, pattern, escape_char: None } => {
                 operators::not_if(*negated, operators::like(self.operand(expr, place)?, self.operand(pattern, place)?)?)
@@ -109,9 +112,7 @@ impl<'a> Binder<'a> {
             ),
             Syntax::Cast { kind: ast::CastKind::Cast, expr, data_type, format: None } => {
                 let to = data_type.to_string().parse()?;
-                let value = self.expr(expr, place)?;
-                // A cast constant is no longer one: it has its type's digits, not its own.
-                if value.ty == to { Ok(Expr::call(Function::Cast, vec![value], to)) } else { types::cast(value, to) }
+                types::cast(self.expr(expr, place)?, to)
             }
             Syntax::Case { operand, conditions, else_result, .. } => {
                 self.case(operand.as_deref(), conditions, else_result.as_deref(), place)

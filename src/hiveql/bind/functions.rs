@@ -23,7 +23,13 @@ const FUNCTIONS: &[(&[&str], usize, usize, Bind)] = &[
     (&["coalesce"], 1, MANY, coalesce),
     (&["nullif"], 2, 2, |binder, arguments| {
         let [value, other] = exactly(arguments);
-        types::widest(value.ty, other.ty)?;
+        // Hive converts the second to the first's type, whatever that cuts off.
+        let fits = |text| crate::value::is_valid(text, value.ty) && other.ty.is_integer() && value.ty.is_numeric();
+        if types::widest(value.ty, other.ty)? != value.ty && !other.as_literal().is_some_and(fits) {
+            return Err(
+                unsupported(format!("a {} beside a {}", other.ty, value.ty)).hint("CAST the first to the wider type")
+            );
+        }
         operators::case(
             vec![(operators::compare(Comparison::Equal, binder.copy(&value)?, other)?, Expr::null(Void))],
             value,

@@ -1,11 +1,13 @@
 //! Constants and their types.
 
+use arrow::array::StringArray;
 use sqlparser::ast;
 
 use super::{types, unsupported};
 use crate::error::{Error, Result};
-use crate::hiveql::tree::Expr;
+use crate::hiveql::tree::{Arithmetic, Expr, ExprKind, Function};
 use crate::model::{ColumnType, MAX_PRECISION};
+use crate::value::{Reading, cell_text, parse_column};
 
 pub fn value(value: &ast::Value) -> Result<Expr> {
     match value {
@@ -40,20 +42,40 @@ pub fn number(digits: &str, long: bool) -> Result<Expr> {
     } else if digits.contains(['e', 'E']) {
         ColumnType::Double
     } else {
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        let (whole, scale) = (whole.trim_start_matches('0').len(), fraction.trim_end_matches('0').len());
-        if whole + scale > MAX_PRECISION.into() {
-            return Err(wrong());
-        }
-        ColumnType::Decimal(((whole + scale) as u8).max(1), scale as u8)
+        let (precision, scale) =
+            Some(shape(digits)).filter(|(precision, _)| *precision <= MAX_PRECISION).ok_or_else(wrong)?;
+        ColumnType::Decimal(precision, scale)
     };
     Ok(Expr::literal(digits, ty))
 }
 
-/// In decimal arithmetic, an integer constant has only as many digits as it is written with.
+/// The value of a constant that is an exact number, where it takes no more than casts and sums of integers.
+fn worked_out(value: &Expr) -> Option<String> {
+    let text = match (&value.kind, value.arguments()) {
+        (ExprKind::Literal(text), _) => text.clone()?,
+        (ExprKind::Call(Function::Cast, _), [from]) if from.ty.is_numeric() || from.ty.is_text() => worked_out(from)?,
+        (ExprKind::Call(Function::Arithmetic(operator), _), [left, right]) if value.ty.is_integer() => {
+            let (left, right): (i128, i128) = (worked_out(left)?.parse().ok()?, worked_out(right)?.parse().ok()?);
+            match operator {
+                Arithmetic::Add => (left + right).to_string(),
+                Arithmetic::Subtract => (left - right).to_string(),
+                Arithmetic::Multiply => (left * right).to_string(),
+                _ => return None,
+            }
+        }
+        _ => return None,
+    };
+    cell_text(&parse_column(&StringArray::from(vec![text]), value.ty, Reading::Hive), 0).ok()?
+}
+
+/// In decimal arithmetic, a constant has only as many digits as its value needs. `None` if we cannot tell how many.
 pub fn decimal_shape(value: &Expr) -> Option<(u8, u8)> {
-    match value.as_literal() {
-        Some(digits) if value.ty.is_integer() => Some((digits.trim_start_matches(['-', '0']).len().max(1) as u8, 0)),
-        _ => value.ty.as_decimal(),
-    }
+    if value.is_constant() { worked_out(value).map(|digits| shape(&digits)) } else { value.ty.as_decimal() }
+}
+
+/// The precision and scale of a plain number, without its leading and trailing zeros.
+fn shape(digits: &str) -> (u8, u8) {
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let (whole, scale) = (whole.trim_start_matches(['-', '0']).len(), fraction.trim_end_matches('0').len());
+    ((whole + scale).clamp(1, u8::MAX.into()) as u8, scale as u8)
 }

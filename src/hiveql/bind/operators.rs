@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::hiveql::java_regex;
 use crate::hiveql::tree::{Arithmetic, Comparison, Expr, Function};
 use crate::model::ColumnType::{self, Boolean, Decimal, Double, Float, Void};
+use crate::value::is_valid;
 
 /// Text and a bare NULL count as doubles.
 pub fn as_number(value: Expr) -> Result<Expr> {
@@ -20,7 +21,14 @@ pub fn arithmetic(operator: Arithmetic, left: Expr, right: Expr) -> Result<Expr>
     let (left, right) = (as_number(left)?, as_number(right)?);
     let function = Function::Arithmetic(operator);
     let common = match types::widest(left.ty, right.ty)? {
-        Decimal(..) if let (Some(left_shape), Some(right_shape)) = (decimal_shape(&left), decimal_shape(&right)) => {
+        Decimal(..) => {
+            // Only a quotient's value depends on the number of digits.
+            let shape = |value: &Expr| {
+                decimal_shape(value).or(value.ty.as_decimal().filter(|_| operator != Arithmetic::Divide)).ok_or_else(
+                    || unsupported("this constant in a division of decimals").hint("write its value as a plain number"),
+                )
+            };
+            let (left_shape, right_shape) = (shape(&left)?, shape(&right)?);
             let operands = vec![
                 cast(left, Decimal(left_shape.0, left_shape.1))?,
                 cast(right, Decimal(right_shape.0, right_shape.1))?,
@@ -44,7 +52,11 @@ pub fn negate(value: Expr) -> Result<Expr> {
 }
 
 pub fn compare(comparison: Comparison, left: Expr, right: Expr) -> Result<Expr> {
-    let common = known(types::of_comparison(&left, &right)?);
+    let common = known(match comparison {
+        // Hive's answer for text that is no number is NULL, which this operator should never give.
+        Comparison::NullSafeEqual => types::widest(left.ty, right.ty)?,
+        _ => types::of_comparison(&left, &right)?,
+    });
     Ok(Expr::call(Function::Compare(comparison), cast_all(vec![left, right], common)?, Boolean))
 }
 
@@ -75,16 +87,32 @@ fn of_candidates(value: &Expr, candidates: &[Expr]) -> Result<ColumnType> {
 
 pub fn is_in(value: Expr, mut list: Vec<Expr>) -> Result<Expr> {
     let common = of_candidates(&value, &list)?;
+    // Hive cuts each candidate to the value's type, so that 2 is in (2.5).
+    let scale = |ty: ColumnType| ty.as_decimal().map(|(_, scale)| scale);
+    let fits = |candidate: &Expr| {
+        types::widest(value.ty, candidate.ty).is_ok_and(|wider| wider == value.ty)
+            || candidate.as_literal().is_some_and(|text| is_valid(text, value.ty) && scale(common) == scale(value.ty))
+    };
+    if value.ty.is_numeric() && !list.iter().all(fits) {
+        return Err(
+            unsupported(format!("a {} IN a list of {common}", value.ty)).hint("CAST the value to the list's type")
+        );
+    }
     list.insert(0, value);
     Ok(Expr::call(Function::In, cast_all(list, common)?, Boolean))
 }
 
-/// `values` holds the tested value twice, since it is compared twice.
-pub fn between(values: [Expr; 2], bounds: [Expr; 2]) -> Result<Expr> {
+/// `values` holds the tested value twice, since it is compared twice, and `start` is a copy of the lower bound.
+pub fn between(values: [Expr; 2], start: Expr, bounds: [Expr; 2]) -> Result<Expr> {
     let common = of_candidates(&values[0], &bounds)?;
     let sides = [Comparison::GreaterOrEqual, Comparison::LessOrEqual].into_iter().zip(values).zip(bounds);
     let side = |((comparison, value), bound)| compare(comparison, cast(value, common)?, cast(bound, common)?);
-    logic(Function::And, sides.map(side).collect::<Result<_>>()?)
+    let both = logic(Function::And, sides.map(side).collect::<Result<_>>()?)?;
+    // Without a lower bound, Hive's answer is NULL even for a value above the upper one.
+    match start.as_literal() {
+        Some(_) if !start.ty.is_text() || common.is_text() => Ok(both),
+        _ => case(vec![(is_null(cast(start, common)?), Expr::null(Boolean))], both),
+    }
 }
 
 fn constant_pattern(pattern: &Expr) -> Result<&str> {

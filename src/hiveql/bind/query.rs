@@ -86,7 +86,7 @@ impl<'a> Binder<'a> {
         for (first, second) in left.fields.iter().zip(&right.fields) {
             fields.push(self.new_field(
                 &first.name,
-                types::widest(first.ty, second.ty).at(format!("UNION, column `{}`", first.name))?,
+                types::of_union(first.ty, second.ty).at(format!("UNION, column `{}`", first.name))?,
             ));
         }
         let side = |side: Query| {

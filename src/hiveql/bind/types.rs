@@ -68,6 +68,14 @@ pub fn widest(left: ColumnType, right: ColumnType) -> Result<ColumnType> {
     })
 }
 
+/// Unlike anywhere else, a decimal is not widened to hold an integer, which becomes NULL if it does not fit.
+pub fn of_union(left: ColumnType, right: ColumnType) -> Result<ColumnType> {
+    match (left, right) {
+        (decimal @ Decimal(..), other) | (other, decimal @ Decimal(..)) if other.is_integer() => Ok(decimal),
+        _ => widest(left, right),
+    }
+}
+
 /// The type of CASE, IF and COALESCE: text takes in numbers and dates.
 pub fn of_branches<'a>(branches: impl IntoIterator<Item = &'a Expr>) -> Result<ColumnType> {
     let types: Vec<ColumnType> = branches.into_iter().map(|branch| branch.ty).filter(|ty| *ty != Void).collect();
