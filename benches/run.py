@@ -1,0 +1,27 @@
+"""Prints the tables of docs/performance.md. Start it with scripts/bench."""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+from loads import mariadb_to_parquet
+from shop import shop
+
+
+def sizes(folder: Path, rows: int, runs: int) -> None:
+    for name in ("notify", "classify", "ingest-layer"):
+        print(f"{name}: {Path(shutil.which(name) or name).stat().st_size / 1e6:.1f} MB")
+
+
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (mariadb_to_parquet, shop, sizes)}
+
+parser = argparse.ArgumentParser()
+parser.add_argument("scratch", type=Path)
+parser.add_argument("names", nargs="*", help=", ".join(BENCHMARKS))
+parser.add_argument("--rows", type=int, default=3_000_000)
+parser.add_argument("--runs", type=int, default=5)
+arguments = parser.parse_args()
+print("| Work | Program | Wall s | CPU s | Peak MiB |\n|---|---|---:|---:|---:|")
+for name in arguments.names or BENCHMARKS:
+    BENCHMARKS[name](Path(tempfile.mkdtemp(dir=arguments.scratch)), arguments.rows, arguments.runs)
