@@ -36,7 +36,7 @@ def mariadb_to_parquet(folder: Path, rows: int, runs: int) -> None:
         expected = cursor.fetchone()
 
         def check(files: str, expected: object = expected) -> None:
-            assert duckdb.sql(f"{CHECKSUM} read_parquet('{folder / files}')").fetchone() == expected
+            assert duckdb.sql(f"{CHECKSUM} read_parquet('{folder / files}')").fetchall() == [expected]
 
         connection = {"jdbcUrl": [f"jdbc:mysql://{url.hostname}:{url.port}/bench"], "table": [table]}
         reader = {"username": url.username, "password": url.password, "column": ["*"], "splitPk": "id"}
