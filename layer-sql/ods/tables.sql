@@ -1,4 +1,4 @@
--- The source's tables as they are. The jobs in datax-jobs/ods write into these partitions, by position.
+-- The source's tables as they are. The jobs in datax-jobs/ods write into these partitions: Parquet by name, text by position.
 CREATE DATABASE IF NOT EXISTS ods;
 
 CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_user_info (

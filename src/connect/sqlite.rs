@@ -60,6 +60,8 @@ impl Sqlite {
         let connection =
             Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX).map_err(translate)?;
         connection.busy_timeout(purpose.patience().min(LONGEST_LOCK_WAIT)).map_err(translate)?;
+        // Or a misspelt "column" would be taken for text.
+        connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(translate)?;
         Ok(Sqlite(connection))
     }
 }

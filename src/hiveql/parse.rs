@@ -51,6 +51,9 @@ pub fn parse(text: &str, database: &str) -> Result<Statement, Located> {
 impl From<ParserError> for Error {
     fn from(error: ParserError) -> Self {
         match error {
+            ParserError::ParserError(ref cause) if let Some((_, rest)) = cause.split_once("Word(Word { value: \"") => {
+                Error::unsupported(format!("the operator {}", rest.split('"').next().unwrap_or_default()))
+            }
             ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => {
                 Error::invalid(format!("syntax error: {cause}"))
             }

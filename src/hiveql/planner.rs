@@ -41,8 +41,8 @@ pub trait Definitions {
 
     fn definition(&self, name: &TableName) -> Result<Option<TableDef>>;
 
-    /// A `LOCATION` as it would be stored.
-    fn stored_location(&self, written: &str) -> Result<String> {
+    /// A new table's `LOCATION` as it would be stored.
+    fn stored_location(&self, written: &str, _external: bool) -> Result<String> {
         Ok(written.to_owned())
     }
 
@@ -250,8 +250,11 @@ impl<'a> Planner<'a> {
                     return Ok(None);
                 }
                 None => {
-                    let location =
-                        table.location.as_deref().map(|written| self.stored.stored_location(written)).transpose()?;
+                    let location = table
+                        .location
+                        .as_deref()
+                        .map(|written| self.stored.stored_location(written, table.external))
+                        .transpose()?;
                     let table = TableDef { location, ..TableDef::clone(table) };
                     self.changed.insert(table.name.clone(), Some(table.clone()));
                     Action::CreateTable(Box::new(table))

@@ -22,7 +22,7 @@ use crate::engine::{Discard, Engine};
 use crate::error::{At, Error, Kind, Result};
 use crate::hiveql::{Action, Planned};
 use crate::os::{STACK_BYTES, digest, lock};
-use crate::project::{BusinessDate, Variables};
+use crate::project::{BusinessDate, FROM_DATE, Variables};
 use crate::task::{Context, Role, Task, Unread};
 use crate::warehouse::LakeCatalog;
 
@@ -163,6 +163,9 @@ impl Task for IngestLayer {
             (Some(Form::Hive(_)), ..) => Err(Error::unsupported("the `hive` form")
                 .hint("run the script with `ingest-layer FILE` or `dwtasks sql -f FILE`")),
             (None, Some(date), _) => self.run_date(date, context, report),
+            (None, None, Some(_)) if self.params.iter().any(|(name, _)| FROM_DATE.contains(&name.as_str())) => {
+                Err(Error::invalid("--param cannot set a variable of the date, which --from and --to change"))
+            }
             (None, None, Some((from, to))) => {
                 from.through(to)?.into_iter().try_for_each(|date| self.run_date(date, context, report).at(date))
             }

@@ -90,6 +90,9 @@ pub fn plan(
                 continue;
             };
             let (name, text) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
+            if text.trim().is_empty() {
+                return Err(Error::invalid(format!("{name} is empty")));
+            }
             let statements = planner.plan(Script { name: &name, text: &text, variables: &variables })?;
             let digest = digest([&name, &date.to_string(), &format!("{:?}{params:?}", step.params)]);
             stages.extend([Stage::Loads(std::mem::take(&mut loads)), Stage::Sql { name, statements, digest }]);

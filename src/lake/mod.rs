@@ -19,6 +19,7 @@ pub use snapshot::{DataFile, Snapshot};
 
 use crate::error::{Error, Result};
 use crate::model::{TableDef, TableName};
+use crate::os::files;
 
 /// Our own files. Hive, Spark and pyarrow all skip names that start with a dot.
 const CONTROL_FOLDER: &str = ".dwtasks";
@@ -42,17 +43,28 @@ impl Lake {
     }
 
     /// A `LOCATION` as it is stored: relative where it lies inside the warehouse, so that the folder can be moved.
-    pub fn stored_location(&self, written: &str) -> Result<String> {
+    pub fn stored_location(&self, written: &str, external: bool) -> Result<String> {
         let local = written.strip_prefix("file://").or_else(|| written.strip_prefix("file:")).unwrap_or(written);
         if local.contains("://") {
             return Err(Error::unsupported(format!("the location `{written}`")).hint("tables lie on a local disk"));
         }
         let folder = self.root.join(local);
-        // Overwriting or dropping such a table would take the whole warehouse with it.
-        if self.root.starts_with(&folder) || Path::new(local).components().any(|part| part == Component::ParentDir) {
+        // Overwriting or dropping such a table would take others with it.
+        let mut holds_others = self.root.starts_with(&folder) || files::has_extension(&folder, &["db"]);
+        for name in self.table_names()? {
+            let other = self.definition(&name)?.map(|other| self.table_folder(&other));
+            holds_others |= other.is_some_and(|other| other != folder && other.starts_with(&folder));
+        }
+        if holds_others || Path::new(local).components().any(|part| part == Component::ParentDir) {
             return Err(Error::invalid(format!(
                 "the location `{written}` must be a folder of the table's own, written without `..`"
             )));
+        }
+        if !(external || folder.starts_with(&self.root))
+            && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        {
+            return Err(Error::invalid(format!("`{written}` holds files, which DROP TABLE would delete"))
+                .hint("use CREATE EXTERNAL TABLE"));
         }
         Ok(folder.strip_prefix(&self.root).unwrap_or(&folder).display().to_string())
     }

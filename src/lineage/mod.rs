@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::graph::{Direction, Graph};
 use crate::hiveql::{Definitions, Nothing, Planner, Script};
 use crate::model::TableName;
@@ -94,7 +94,10 @@ impl Lineage {
             for statement in
                 planner.plan_each(Script { name: &name, text: &text, variables: &variables.with(&step.params) })
             {
-                graph.add(&statement?);
+                graph.add(&statement.map_err(|error| match (error.kind, &error.hint) {
+                    (Kind::Refused, None) => error.hint("add the script with its CREATE TABLE to --sql"),
+                    _ => error,
+                })?);
             }
         }
         graph.tables.extend(planner.table_names()?);

@@ -21,7 +21,7 @@ pub use secret::{Secret, redact};
 pub use sensors::{Condition, SensorGroup};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
-pub use variables::Variables;
+pub use variables::{FROM_DATE, Variables};
 
 use crate::error::{At, Error, Result};
 use crate::os::files;

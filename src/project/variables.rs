@@ -14,7 +14,7 @@ use super::{BusinessDate, Project, date};
 use crate::error::{Error, Result};
 use crate::value::{JavaPattern, calendar};
 
-const FROM_DATE: [&str; 4] = ["dt", "hour", "window_start", "window_end"];
+pub const FROM_DATE: [&str; 4] = ["dt", "hour", "window_start", "window_end"];
 
 #[derive(Deserialize)]
 #[serde(transparent)]

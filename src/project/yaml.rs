@@ -12,6 +12,18 @@ use serde_saphyr::Spanned;
 use crate::error::{At, Error, Result};
 use crate::os::files;
 
+const PLAINER_WORDS: [(&str, &str); 3] = [
+    (
+        "after enum variant value",
+        "an entry has one key; put the others inside it, as in `not_null: { column: id, severity: warn }`",
+    ),
+    (
+        "expected mapping start",
+        "expected keys and values here, as in `{ key: value }`, with a plain space after each colon",
+    ),
+    ("sequence, expected one value", "expected one value here, not a list"),
+];
+
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse(&files::read_text(path)?, path)
 }
@@ -28,7 +40,9 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
             }
             other => {
                 let message = other.to_string();
-                Error::invalid(message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause))
+                let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+                let plainer = PLAINER_WORDS.iter().find(|(theirs, _)| cause.contains(theirs));
+                Error::invalid(plainer.map_or(cause, |(_, ours)| ours))
             }
         };
         match error.location() {

@@ -9,7 +9,7 @@ rules:
   - info_type: NATIONAL_ID
     label: SPI
     types: [text, integer]
-    terms: [id card, id no, id number, identity card, identity no, identity number, national id, citizen id, ssn,
+    terms: [id card, id card no, id card number, id no, id number, identity card, identity no, identity number, national id, citizen id, ssn,
             social security, cert no, sfz, sfzh, sfzhm, zjhm, shen fen zheng, 身份证, 证件号]
   - { info_type: PASSPORT, label: SPI, types: [text, integer], terms: [passport, 护照] }
   - info_type: DRIVER_LICENSE
@@ -65,8 +65,8 @@ rules:
     label: PII
     types: [text, integer]
     things: true
-    terms: [phone, mobile, telephone, cell phone, tel, msisdn, sjh, sjhm, lxdh, shou ji, dian hua, 手机, 电话]
-  - { info_type: EMAIL, label: PII, types: [text], things: true, terms: [e mail, email address, mail address, dzyx, 邮箱, 电子邮件] }
+    terms: [phone, mobile, telephone, cell phone, tel, msisdn, sjh, sjhm, lxdh, shou ji, dian hua, 手机, 电话, 联系方式]
+  - { info_type: EMAIL, label: PII, types: [text], things: true, terms: [e mail, email address, email addr, mail address, dzyx, 邮箱, 电子邮件] }
   - { info_type: ADDRESS, label: PII, types: [text], things: true, terms: [address, addr, street, jtzz, di zhi, 地址, 住址] }
   - info_type: BIRTH_DATE
     label: PII

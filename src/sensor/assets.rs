@@ -48,11 +48,11 @@ impl Asset for DatePartition<'_> {
         Ok(match catalog.version(&table, &partition_for(project, &table, date)?)? {
             None => Readiness::Waiting { reason: format!("{} has no data for {date}", self.table) },
             Some(version)
-                if self.must_pass && !(Judged { table: self.table, date, version: &version }).has_passed(state)? =>
+                if self.must_pass
+                    && let Some(objection) =
+                        (Judged { table: self.table, date, version: &version }).objection(state)? =>
             {
-                Readiness::Waiting {
-                    reason: format!("the data that {} now has for {date} has not passed quality-check", self.table),
-                }
+                Readiness::Waiting { reason: format!("the data that {} now has for {date} {objection}", self.table) }
             }
             Some(version) => Readiness::Ready { version: format!("{date}/{version}") },
         })

@@ -9,6 +9,7 @@ use clap::{Args, Command, FromArgMatches, ValueEnum};
 
 use super::Task;
 use crate::error::{Error, Result};
+use crate::os::files::{has_extension, read_text};
 use crate::project::parse_duration;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -33,7 +34,7 @@ pub struct Flags {
     output: Option<OutputFormat>,
 
     /// Write the full result to this file: JSON, or a page if it ends in .html
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", value_parser = report_path)]
     pub report: Option<PathBuf>,
 
     /// Stop with exit 5 after this long, such as 90s, 30m or 2h
@@ -51,6 +52,17 @@ pub struct Flags {
     /// Send no alert if this run fails
     #[arg(long, global = true)]
     pub no_alert: bool,
+}
+
+/// Taken for a switch, the flag would swallow the rule file or job after it, and overwrite it.
+fn report_path(text: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(text);
+    let is_job = has_extension(&path, &["json"])
+        && read_text(&path).is_ok_and(|old| old.contains("\"reader\"") && !old.contains("\"run_id\""));
+    if is_job || has_extension(&path, &["yaml", "yml", "sql", "hql"]) {
+        return Err(Error::invalid("it takes the file to write the report to, and this one is an input"));
+    }
+    Ok(path)
 }
 
 /// A placeholder left as it was would make every run a retry of the first.

@@ -98,8 +98,8 @@ impl Definitions for LakeCatalog {
         self.lake.definition(name)
     }
 
-    fn stored_location(&self, written: &str) -> Result<String> {
-        self.lake.stored_location(written)
+    fn stored_location(&self, written: &str, external: bool) -> Result<String> {
+        self.lake.stored_location(written, external)
     }
 }
 

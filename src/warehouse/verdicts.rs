@@ -15,14 +15,20 @@ pub struct Judged<'a> {
 impl Judged<'_> {
     pub fn record(&self, state: &State, rule_file: &str, passed: bool, run: &RunId) -> Result<()> {
         let sql = "REPLACE INTO dwtasks_verdicts (table_name, business_date, version, rule_file, passed, run_id) VALUES (?, ?, ?, ?, ?, ?)";
-        let (table, date, rule_file) = (self.table.to_string(), self.date.to_string(), crate::os::digest([rule_file]));
-        state.run(sql, params![&table, &date, self.version, &rule_file, i64::from(passed), run.as_str()]).map(drop)
+        let (table, date) = (self.table.to_string(), self.date.to_string());
+        state.run(sql, params![&table, &date, self.version, rule_file, i64::from(passed), run.as_str()]).map(drop)
     }
 
-    /// Whether this version has been judged, and passed every rule file that judged it.
-    pub fn has_passed(&self, state: &State) -> Result<bool> {
-        let sql = "SELECT passed FROM dwtasks_verdicts WHERE table_name = ? AND business_date = ? AND version = ?";
+    /// `None` if this version has been judged, and passed every rule file that judged it.
+    pub fn objection(&self, state: &State) -> Result<Option<String>> {
+        let sql =
+            "SELECT passed, rule_file FROM dwtasks_verdicts WHERE table_name = ? AND business_date = ? AND version = ?";
         let verdicts = state.fetch(sql, params![&self.table.to_string(), &self.date.to_string(), self.version])?;
-        Ok(!verdicts.is_empty() && verdicts.iter().all(|verdict| verdict.text(0) == "1"))
+        Ok(match verdicts.iter().find(|verdict| verdict.text(0) != "1") {
+            Some(failed) => {
+                Some(format!("has not passed {}; check it by that file again, or load it again", failed.text(1)))
+            }
+            None => verdicts.is_empty().then(|| "has not passed quality-check".into()),
+        })
     }
 }

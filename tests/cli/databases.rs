@@ -64,6 +64,9 @@ fn a_wrong_query_leaves_the_partition_as_it_was(server: Server) {
     let load = || job(database.reader("numbers"), file_writer("out", "id int; label string"));
     load().run(&sandbox).exits(0);
     load().reading(json!({ "column": ["id", "lable"] })).run(&sandbox).exits(4).says("lable");
+    if server == Server::Sqlite {
+        load().reading(json!({ "column": ["id", "\"lable\""] })).run(&sandbox).exits(4);
+    }
     assert_eq!(sandbox.lines_in("out"), ["1,n1"]);
 }
 

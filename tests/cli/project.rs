@@ -51,6 +51,7 @@ fn a_layer_entry_repeats_over_values_and_dates() {
         Sandbox::with_settings("layers: { dim: [{ job: add.sql, for_each: { city: [hz, 010] }, params: { n: 1 } }] }");
     sandbox.sql("CREATE TABLE t (n INT) PARTITIONED BY (dt STRING, city STRING)");
     sandbox.write("add.sql", "INSERT OVERWRITE TABLE t PARTITION (dt = '${dt}', city = '${city}') VALUES (${n})");
+    sandbox.run("ingest-layer dim --from 2024-01-31 --to 2024-02-01 --param dt=2024-01-31").exits(2);
     sandbox.ok("ingest-layer dim --from 2024-01-31 --to 2024-02-01 --param n=2");
     assert_eq!(
         sandbox.sql("SELECT * FROM t ORDER BY dt, city"),

@@ -71,7 +71,12 @@ fn a_rule_file_that_would_check_less_than_it_says_is_refused() {
     let sandbox = table("INT", &["1"]);
     check(&sandbox, "range: { column: v, mni: 5 }").exits(2).says("rules.yaml:3").says("did you mean `min`");
     check(&sandbox, "not_nul: v").exits(2).says("did you mean `not_null`");
-    check(&sandbox, "not_null: v\n  unique: v").exits(2);
+    check(&sandbox, "not_null: v\n  unique: v").exits(2).says("an entry has one key");
+    check(&sandbox, "row_count: 3").exits(2).says("expected keys and values");
+    check(&sandbox, "unique: [v, w]").exits(2).says("not a list");
+    check(&sandbox, "condition: v").exits(2).says("in place of a boolean");
+    sandbox.run("quality-check --report rules.yaml other.yaml --date 2024-01-15").exits(2);
+    assert!(sandbox.read("rules.yaml").starts_with("table: t"));
     check(&sandbox, "range: { column: v }").exits(2).says("`min` or `max`");
     sandbox.write("none/README", "");
     sandbox.run("quality-check none --date 2024-01-15").exits(2).says("nothing would be checked");

@@ -13,7 +13,7 @@ fn a_verdict_counts_only_for_the_data_that_it_judged() {
     sandbox.run(check).exits(6).says("no data");
     load("(1), (1)");
     sandbox.run(gate).exits(3);
-    sandbox.run(check).exits(6).says("has not passed");
+    sandbox.run(check).exits(6).says("has not passed rules.yaml");
     load("(1)");
     sandbox.ok(gate);
     let first = sandbox.ok(check).result()["summary"]["key"].clone();

@@ -12,6 +12,8 @@ fn a_script_is_refused_whole_with_the_line_at_fault() {
         ("SELECT id FROM t GROUP BY id WITH ROLLUP", "-e:2:"),
         ("SELECT\n\n'${nope}'", "-e:4: `${nope}` is not defined"),
         ("SELECT * FROM t WHERE\nid = = 1", "-e:3:"),
+        ("SELECT 7 div 2", "the operator div is not supported"),
+        ("SELECT 1 FROM t WHERE CAST(id AS STRING) = 2024-01-15", "a date without quotes"),
         ("INSERT INTO t VALUES (1, 2)", "1 columns and the INSERT gives 2"),
     ];
     for (statement, message) in cases {
@@ -66,7 +68,21 @@ fn dropping_a_table_takes_its_files_unless_it_is_external() {
         INSERT INTO managed VALUES (1); INSERT INTO kept VALUES (2); DROP TABLE managed; DROP TABLE kept",
     );
     assert_eq!((sandbox.path("lake/managed").exists(), sandbox.lines_in("lake/kept")), (false, vec!["2".into()]));
-    sandbox.try_sql("CREATE TABLE t (v INT) LOCATION '/'").exits(2).says("folder of the table's own");
+}
+
+#[test]
+fn a_location_cannot_take_in_other_tables_or_files() {
+    let sandbox = Sandbox::new();
+    sandbox.sql("CREATE TABLE deep (v INT) LOCATION 'a/b'");
+    for location in ["/", "ods.db", "a"] {
+        sandbox
+            .try_sql(&format!("CREATE EXTERNAL TABLE t (v INT) LOCATION '{location}'"))
+            .exits(2)
+            .says("of the table's own");
+    }
+    sandbox.write("scripts/etl.sql", "");
+    sandbox.try_sql("CREATE TABLE t (v INT) LOCATION '${project_dir}/scripts'").exits(2).says("EXTERNAL");
+    sandbox.ingest("scripts").exits(2).says("etl.sql is empty");
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use super::literal::decimal_shape;
 use super::types::{self, cast, cast_all};
 use super::unsupported;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::hiveql::java_regex;
-use crate::hiveql::tree::{Arithmetic, Comparison, Expr, Function};
+use crate::hiveql::tree::{Arithmetic, Comparison, Expr, ExprKind, Function};
 use crate::model::ColumnType::{self, Boolean, Decimal, Double, Float, Void};
 use crate::value::is_valid;
 
@@ -52,6 +52,13 @@ pub fn negate(value: Expr) -> Result<Expr> {
 }
 
 pub fn compare(comparison: Comparison, left: Expr, right: Expr) -> Result<Expr> {
+    let is_subtraction =
+        |value: &Expr| matches!(value.kind, ExprKind::Call(Function::Arithmetic(Arithmetic::Subtract), _));
+    if left.ty.is_text() && right.is_constant() && is_subtraction(&right) && is_subtraction(&right.arguments()[0]) {
+        return Err(
+            Error::invalid("a date without quotes is a subtraction, and would match no row").hint("write '${dt}'")
+        );
+    }
     let common = known(match comparison {
         // Hive's answer for text that is no number is NULL, which this operator should never give.
         Comparison::NullSafeEqual => types::widest(left.ty, right.ty)?,

@@ -45,7 +45,7 @@ impl<R: RowRule> Check for R {
     fn measures(&self, scope: &Scope) -> Result<Measures> {
         let (value, holds) = self.predicate(scope)?;
         // A value that cannot be compared, such as text in place of a number, fails.
-        let failing = count_where(&format!("{value} IS NOT NULL AND NOT coalesce({holds}, false)"));
+        let failing = count_where(&format!("{value} IS NOT NULL AND NOT CASE WHEN {holds} THEN true ELSE false END"));
         Ok(Measures { aggregates: vec![format!("count({value})"), failing], query: None })
     }
 

@@ -49,7 +49,7 @@ CREATE TABLE IF NOT EXISTS dwtasks_outbox (
 CREATE TABLE IF NOT EXISTS dwtasks_verdicts (
   table_name VARCHAR(260) NOT NULL,
   version VARCHAR(64) NOT NULL,
-  rule_file VARCHAR(64) NOT NULL,
+  rule_file VARCHAR(400) NOT NULL,
   business_date VARCHAR(16) NOT NULL,
   passed INTEGER NOT NULL,
   run_id VARCHAR(64) NOT NULL,
