@@ -60,6 +60,18 @@ free_port() {
   "$tools/uv/bin/python" -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
 }
 
+# await NAME TEXT: waits until the log of the server that was started last says so.
+await() {
+  servers+=($!)
+  for _ in $(seq 600); do
+    grep -q "$2" "$scratch/$1.log" && return
+    kill -0 $! || break
+    sleep 0.2
+  done
+  tail -n 40 "$scratch/$1.log"
+  exit 1
+}
+
 # start_mariadb [OPTION...]: starts an empty server on loopback, and exports its URL as DWTASKS_TEST_MYSQL.
 start_mariadb() {
   need "command -v mariadbd && command -v mariadb-install-db" "mariadb-server-core mariadb-client-core" mariadb
@@ -68,17 +80,86 @@ start_mariadb() {
   mariadb-install-db "${options[@]}" --skip-test-db >"$scratch/mariadb.log" 2>&1 || { cat "$scratch/mariadb.log"; exit 1; }
   echo "GRANT ALL ON *.* TO etl@'127.0.0.1' IDENTIFIED BY 'etl-s3cret';" >"$scratch/users.sql"
   mariadbd "${options[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$scratch/mariadb.sock" --skip-name-resolve \
-    --character-set-server=utf8mb4 --init-file="$scratch/users.sql" "$@" >>"$scratch/mariadb.log" 2>&1 &
-  servers+=($!)
-  for _ in $(seq 300); do
-    if grep -q "ready for connections" "$scratch/mariadb.log"; then
-      export DWTASKS_TEST_MYSQL=mysql://etl:etl-s3cret@127.0.0.1:$port
-      return
-    fi
-    sleep 0.2
-  done
-  cat "$scratch/mariadb.log"
-  exit 1
+    --character-set-server=utf8mb4 --init-file="$scratch/users.sql" "$@" >"$scratch/mariadb.log" 2>&1 &
+  await mariadb "ready for connections"
+  export DWTASKS_TEST_MYSQL=mysql://etl:etl-s3cret@127.0.0.1:$port
+}
+
+# MySQL itself, with its default login method and its own certificate. Exports DWTASKS_TEST_MYSQL8 and DWTASKS_TEST_MYSQL8_CA.
+start_mysql() {
+  [ -x "$tools/mysql/bin/mysqld" ] || from_conda "$tools/mysql" mysql-server
+  local port server=("$tools/mysql/bin/mysqld" --no-defaults --datadir="$scratch/mysql" --user="$(id -un)")
+  port=$(free_port)
+  "${server[@]}" --initialize-insecure >"$scratch/mysql.log" 2>&1 || { cat "$scratch/mysql.log"; exit 1; }
+  printf '%s\n' "CREATE USER etl@'127.0.0.1' IDENTIFIED BY 'etl-s3cret';" \
+    "GRANT ALL ON *.* TO etl@'127.0.0.1' WITH GRANT OPTION;" >"$scratch/mysql.sql"
+  "${server[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$scratch/mysql.sock" --skip-name-resolve --mysqlx=OFF \
+    --skip-log-bin --innodb-flush-log-at-trx-commit=2 --init-file="$scratch/mysql.sql" >"$scratch/mysql.log" 2>&1 &
+  await mysql "ready for connections"
+  export DWTASKS_TEST_MYSQL8=mysql://etl:etl-s3cret@127.0.0.1:$port DWTASKS_TEST_MYSQL8_CA=$scratch/mysql/ca.pem
+}
+
+# start_postgres [OPTION...]: with TLS, and exports DWTASKS_TEST_POSTGRES and DWTASKS_TEST_POSTGRES_CA.
+start_postgres() {
+  [ -x "$tools/postgres/bin/postgres" ] || from_conda "$tools/postgres" postgresql
+  local port data as_owner=() bin=$tools/postgres/bin
+  port=$(free_port)
+  data=$scratch/postgres
+  # It refuses to run as root. In a user namespace it is another user to itself, and can still reach root's folders.
+  [ "$(id -u)" = 0 ] && as_owner=(unshare --user --map-user=1 --map-group=1)
+  "${as_owner[@]}" "$bin/initdb" --pgdata="$data" --username=etl --pwfile=<(echo etl-s3cret) --auth=scram-sha-256 \
+    --encoding=UTF8 --no-locale --no-sync >"$scratch/postgres.log" 2>&1 || { cat "$scratch/postgres.log"; exit 1; }
+  "$bin/openssl" req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost \
+    -addext basicConstraints=CA:FALSE -keyout "$data/server.key" -out "$data/server.crt" 2>/dev/null
+  "${as_owner[@]}" "$bin/postgres" -D "$data" -h 127.0.0.1 -p "$port" -k "" -c ssl=on "$@" >"$scratch/postgres.log" 2>&1 &
+  await postgres "ready to accept connections"
+  PATH=$PATH:$bin
+  export DWTASKS_TEST_POSTGRES=postgresql://etl:etl-s3cret@127.0.0.1:$port DWTASKS_TEST_POSTGRES_CA=$data/server.crt
+}
+
+# SeaweedFS, which checks signatures. Exports DWTASKS_TEST_S3.
+start_s3() {
+  [ -x "$tools/seaweedfs/bin/weed" ] || from_conda "$tools/seaweedfs" seaweedfs
+  local port service ports=()
+  port=$(free_port)
+  for service in master volume filer; do ports+=("-$service.port=$(free_port)" "-$service.port.grpc=$(free_port)"); done
+  mkdir "$scratch/s3"
+  echo '{"identities": [{"name": "etl", "actions": ["Admin", "Read", "Write", "List"],
+    "credentials": [{"accessKey": "etl-key", "secretKey": "etl-s3cret"}]}]}' >"$scratch/s3.json"
+  "$tools/seaweedfs/bin/weed" server -dir="$scratch/s3" -ip=127.0.0.1 -ip.bind=127.0.0.1 "${ports[@]}" -volume.max=100 \
+    -master.volumeSizeLimitMB=64 -master.telemetry=false -volume.preStopSeconds=0 -s3 -s3.port="$port" \
+    -s3.port.grpc="$(free_port)" -s3.port.iceberg=0 -s3.config="$scratch/s3.json" >"$scratch/s3.log" 2>&1 &
+  await s3 "Start Seaweed S3 API Server"
+  export DWTASKS_TEST_S3=http://127.0.0.1:$port
+}
+
+# java_with NAME CLASS: fetches the jars of tests/NAME/pom.xml, compiles tests/NAME/CLASS.java, and sets $java to run it.
+java_with() {
+  # Hive 3 does not start on a later Java.
+  [ -x "$tools/jdk8/bin/javac" ] || from_conda "$tools/jdk8" openjdk=8
+  if [ ! -d "$tools/$1" ]; then
+    need "command -v mvn" maven maven
+    mvn --quiet --file "tests/$1/pom.xml" dependency:copy-dependencies -DoutputDirectory="$scratch/jars"
+    mv "$scratch/jars" "$tools/$1"
+  fi
+  "$tools/jdk8/bin/javac" -proc:none -classpath "$tools/$1/*" -d "$scratch" "tests/$1/$2.java"
+  java=("$tools/jdk8/bin/java" -Xmx2g -Dfile.encoding=UTF-8 -classpath "$scratch:$tools/$1/*" "$2")
+}
+
+# Two name nodes and a data node. Exports DWTASKS_TEST_HDFS: the standby's port, the active one's, and its web port.
+start_hdfs() {
+  java_with hdfs Cluster
+  "${java[@]}" "$scratch/hdfs" >"$scratch/hdfs.log" 2>&1 &
+  await hdfs "^ports:"
+  DWTASKS_TEST_HDFS=$(sed -n 's/^ports: //p' "$scratch/hdfs.log")
+  export DWTASKS_TEST_HDFS
+}
+
+# Exports DWTASKS_TEST_ODBC_DRIVERS, the folder of Debian's drivers.
+install_odbc_drivers() {
+  local folder=/usr/lib/$(uname -m)-linux-gnu/odbc
+  need "ls $folder/psqlodbcw.so $folder/libmaodbc.so" "odbc-postgresql odbc-mariadb" psqlodbc
+  export DWTASKS_TEST_ODBC_DRIVERS=$folder
 }
 
 # The folder that Cargo builds into, wherever it is configured to be.

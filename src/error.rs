@@ -59,11 +59,14 @@ pub struct Error {
     /// The `db.table` at fault, which decides whose alert it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table: Option<String>,
+    /// Sound in itself, so that another tool may be able to do it.
+    #[serde(skip)]
+    pub is_unsupported: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl fmt::Display) -> Self {
-        Error { kind, message: message.to_string(), hint: None, table: None }
+        Error { kind, message: message.to_string(), hint: None, table: None, is_unsupported: false }
     }
 
     pub fn bug(message: impl fmt::Display) -> Self {
@@ -76,7 +79,7 @@ impl Error {
 
     /// For what users may rightly ask, and this version cannot do.
     pub fn unsupported(what: impl fmt::Display) -> Self {
-        Self::invalid(format!("{what} is not supported yet"))
+        Error { is_unsupported: true, ..Self::invalid(format!("{what} is not supported yet")) }
     }
 
     pub fn failed(message: impl fmt::Display) -> Self {
@@ -149,6 +152,11 @@ impl std::error::Error for Error {}
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         use io::ErrorKind::*;
+        // One of ours, on its way through a library's reader or writer.
+        let error = match error.downcast() {
+            Ok(ours) => return ours,
+            Err(error) => error,
+        };
         match error.kind() {
             PermissionDenied | ReadOnlyFilesystem => {
                 Error::refused(error).hint("check the owner, group and mode of that path")

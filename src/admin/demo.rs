@@ -143,7 +143,10 @@ fn break_a_day(project: &Project, scheduler: &Scheduler) -> Result<()> {
 /// Returns how many days it has.
 fn show_dashboard(project: &Project, title: &str) -> Result<usize> {
     let mut database = generate::open(project, &project.variables(None), "report")?;
-    let names: Vec<String> = database.describe("daily_dashboard", "*")?.into_iter().map(|column| column.name).collect();
+    let names: Vec<String> = crate::connect::columns_of(database.as_mut(), "daily_dashboard", "*")?
+        .into_iter()
+        .map(|column| column.name)
+        .collect();
     let rows = crate::connect::rows_of(database.as_mut(), "SELECT * FROM daily_dashboard ORDER BY dt")?;
     // A figure on each line and a day in each column, which fits a narrow terminal.
     let mut lines = names.into_iter().enumerate().map(|(index, name)| {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::Figures;
 use super::shop_data::{Row, Shop};
-use crate::connect::{self, Cells, Database, Inserter, Purpose};
+use crate::connect::{self, Cells, Conflict, Database, Inserter, Purpose, Target};
 use crate::error::{Error, Kind, Result};
 use crate::os::{files, progress};
 use crate::project::{Address, BusinessDate, Endpoint, Project, Variables};
@@ -106,7 +106,7 @@ impl Generate {
                     database.execute(&format!("DROP TABLE IF EXISTS {table}"))?;
                     database.execute(&sql)?;
                 } else if !self.replace {
-                    match database.describe(table, "*") {
+                    match connect::columns_of(database.as_mut(), table, "*") {
                         Ok(_) => {
                             return Err(Error::invalid(format!("the table {table} exists already"))
                                 .hint("pass --replace to drop the shop's tables"));
@@ -122,19 +122,14 @@ impl Generate {
 }
 
 fn insert(database: &mut dyn Database, table: &str, rows: &[Row]) -> Result<()> {
-    let names: Vec<String> = database.describe(table, "*")?.into_iter().map(|column| column.name).collect();
+    let target =
+        Target { table: table.into(), columns: connect::columns_of(database, table, "*")?, conflict: Conflict::Fail };
     let column =
         |index: usize| Arc::new(rows.iter().map(|row| row[index].as_deref()).collect::<StringArray>()) as ArrayRef;
-    let cells = Cells::of(
-        &batch_of((0..names.len()).map(column).collect(), rows.len())?,
-        &vec![false; names.len()],
-        &mut Vec::new(),
-    )?;
-    let refused = Inserter::new("INSERT", table, &names, String::new()).insert(
-        database,
-        &cells,
-        &Vec::from_iter(0..rows.len()),
-    )?;
+    let batch = batch_of((0..target.columns.len()).map(column).collect(), rows.len())?;
+    let cells = Cells::of(&batch, &target.columns, false, &mut Vec::new())?;
+    let refused =
+        Inserter::new(&target, database.dialect())?.insert(database, &cells, &Vec::from_iter(0..rows.len()))?;
     progress::add_rows(rows.len());
     refused.into_iter().next().map_or(Ok(()), |(_, error)| Err(error.at(table)))
 }

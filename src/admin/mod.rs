@@ -4,6 +4,7 @@ mod demo;
 mod generate;
 mod init;
 mod receiver;
+mod restore;
 mod shop_data;
 mod sql;
 
@@ -38,14 +39,14 @@ enum Command {
     Generate(generate::Generate),
     /// Run Hive SQL on the warehouse
     Sql(sql::Sql),
+    /// Bring back the files that a load replaced
+    Restore(restore::Restore),
     #[command(hide = true)]
     Doctor(Unread),
     #[command(hide = true)]
     Status(Unread),
     #[command(hide = true)]
     Deploy(Unread),
-    #[command(hide = true)]
-    Restore(Unread),
 }
 
 /// Each command has its own few figures.
@@ -65,7 +66,7 @@ impl Task for Admin {
 
     fn role(&self) -> Role {
         match self.command {
-            Command::Sql(_) | Command::Generate(_) => Role::Attended,
+            Command::Sql(_) | Command::Generate(_) | Command::Restore(_) => Role::Attended,
             _ => Role::Offline,
         }
     }
@@ -80,8 +81,9 @@ impl Task for Admin {
             Command::Demo(demo) => demo.run(report),
             Command::Generate(generate) => generate.run(&context.project, report),
             Command::Sql(sql) => sql.run(context, report),
-            Command::Doctor(_) | Command::Status(_) | Command::Deploy(_) | Command::Restore(_) => {
-                Err(Error::unsupported("this command").hint("there are init, demo, generate and sql"))
+            Command::Restore(restore) => restore.run(context, report),
+            Command::Doctor(_) | Command::Status(_) | Command::Deploy(_) => {
+                Err(Error::unsupported("this command").hint("there are init, demo, generate, sql and restore"))
             }
         }
     }

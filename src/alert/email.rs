@@ -6,6 +6,7 @@ use lettre::transport::smtp::authentication::Credentials;
 use lettre::{Message, SmtpTransport, Transport};
 
 use super::{Alert, Channel, Failure, SEND_TIMEOUT};
+use crate::connect::tls;
 use crate::error::{Error, Result};
 use crate::project::{EmailSettings, SmtpSecurity};
 
@@ -20,6 +21,7 @@ fn mailbox(text: &str) -> Result<Mailbox> {
 
 impl Email {
     pub fn new(settings: &EmailSettings) -> Result<Email> {
+        tls::provider();
         let transport = match settings.security {
             SmtpSecurity::Tls => SmtpTransport::relay(&settings.host),
             SmtpSecurity::StartTls => SmtpTransport::starttls_relay(&settings.host),
@@ -39,7 +41,7 @@ impl Channel for Email {
     fn send(&self, alert: &Alert) -> Result<(), Failure> {
         let message = self.envelope.clone().subject(&alert.title).body(alert.text(|_| true)).map_err(Error::invalid)?;
         let Err(cause) = self.transport.send(&message) else { return Ok(()) };
-        if let Some(refusal) = std::error::Error::source(&cause).and_then(|io| super::tls_refusal(io.downcast_ref()?)) {
+        if let Some(refusal) = std::error::Error::source(&cause).and_then(|io| tls::refusal(io.downcast_ref()?)) {
             return Err(refusal.into());
         }
         let said = format!("SMTP: {cause}");

@@ -37,19 +37,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// rustls reports a certificate that it does not trust as invalid data, which no retry would mend.
-fn tls_refusal(cause: &std::io::Error) -> Option<Error> {
-    let hint = "check the host and port; SSL_CERT_FILE can name your own authority's certificate";
-    (cause.kind() == std::io::ErrorKind::InvalidData).then(|| Error::refused(format!("TLS failed: {cause}")).hint(hint))
-}
-
 fn open(settings: &ChannelSettings) -> Result<Box<dyn Channel>> {
-    // Both HTTPS and SMTP take the process's default, and it may be set only once.
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but the MySQL and SMTP clients link it already"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     Ok(match settings {
         ChannelSettings::WeCom { webhook, mobiles } => {
             Box::new(wecom::WeCom { robot: robot::Robot::new(webhook, mobiles)? })

@@ -1,10 +1,10 @@
 //! What the chat robots share: a secret URL, a JSON request, and a verdict in the reply's body.
 
 use serde::Deserialize;
-use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 use super::{Alert, SEND_TIMEOUT};
+use crate::connect::tls;
 use crate::error::{Error, Result};
 use crate::project::Secret;
 
@@ -44,17 +44,7 @@ impl Robot {
 }
 
 pub fn post(url: &Url, body: &str) -> Result<Reply> {
-    let agent = ureq::Agent::config_builder()
-        .timeout_global(Some(SEND_TIMEOUT))
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .build()
-        .new_agent();
-    let no_answer = |cause: ureq::Error| match &cause {
-        ureq::Error::Io(io) if let Some(refusal) = super::tls_refusal(io) => refusal,
-        _ => Error::unavailable(format!("no answer from {}: {cause}", url.host_str().unwrap_or_default())),
-    };
+    let (agent, no_answer) = (tls::http_agent(SEND_TIMEOUT), |cause| tls::no_answer(url, cause));
     let mut response = agent.post(url.as_str()).content_type("application/json").send(body).map_err(no_answer)?;
     let status = response.status();
     if !status.is_success() {

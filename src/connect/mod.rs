@@ -1,19 +1,29 @@
 //! Talking to SQL engines. Each engine's facts live in its own file.
 
+mod cells;
 mod dialect;
 mod insert;
 mod mysql;
+pub mod odbc;
+mod postgres;
 mod sqlite;
+pub mod stream_load;
+mod text_columns;
+pub mod tls;
 
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
-pub use dialect::{Dialect, Hive};
-pub use insert::{Cells, Inserter};
+pub use cells::Cells;
+pub use dialect::{Conflict, Dialect, Hive};
+pub use insert::{Inserter, Target};
 
 use crate::error::{At, Error, Result};
+use crate::model::ColumnType;
 use crate::project::{Address, Endpoint};
 use crate::value::as_text;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Receives a result batch by batch. An error from it ends the query.
 pub type OnBatch<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
@@ -24,7 +34,7 @@ pub trait Session: Send {
 
     fn execute(&mut self, sql: &str) -> Result<()>;
 
-    /// Streams a result. A server's values arrive as their exact text, and a column's Arrow type may
+    /// Streams a result. A value arrives typed or as its exact text, and a column's Arrow type may
     /// differ from batch to batch, so convert them with `value`.
     fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()>;
 }
@@ -44,8 +54,10 @@ pub fn rows_of(session: &mut dyn Session, sql: &str) -> Result<Vec<Row>> {
 }
 
 /// A transactional database: what DataX jobs and the state database need beyond a `Session`.
+/// Table names are SQL, as a job writes them.
 pub trait Database: Session {
-    /// Runs a statement with `?` parameters, and counts the rows it matched. Bad data is `Kind::Failed`.
+    /// Runs a statement with the dialect's placeholders, and counts the rows it matched.
+    /// Bad data is `Kind::Failed`, and leaves the transaction as it was.
     fn run(&mut self, sql: &str, params: &[Param]) -> Result<u64>;
 
     fn fetch(&mut self, sql: &str, params: &[Param]) -> Result<Vec<Row>>;
@@ -55,19 +67,61 @@ pub trait Database: Session {
 
     fn commit(&mut self) -> Result<()>;
 
-    /// The columns that `SELECT columns FROM table` gives.
-    fn describe(&mut self, table: &str, columns: &str) -> Result<Vec<ServerColumn>>;
+    /// The columns that a query gives, without running it.
+    fn describe(&mut self, query: &str) -> Result<Vec<ServerColumn>>;
 
-    /// The table's primary key, if that is one integer column.
-    fn integer_key(&mut self, table: &str) -> Result<Option<String>>;
+    /// Pairs of column name and comment.
+    fn comments(&mut self, _table: &str) -> Result<Vec<Row>> {
+        Ok(Vec::new())
+    }
 
-    fn can_roll_back(&mut self, table: &str) -> Result<bool>;
+    /// An integer column along which several connections can read the table, with no row missed or read twice.
+    fn split_key(&mut self, _table: &str, _wanted: Option<&str>) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Holds what this connection sees, and gives a statement that makes another see the same.
+    fn share_snapshot(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn can_roll_back(&mut self, _table: &str) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// A statement with the effect of `sql` that a transaction can hold, where `sql` would commit it.
+    fn stand_in(&mut self, _sql: &str, _target: &Target) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Loads the lines of `Cells::lines` in one go. False, with nothing changed, unless every value arrived as it is.
+    fn load(&mut self, _target: &Target, _lines: &[u8], _rows: usize) -> Result<bool> {
+        Ok(false)
+    }
 }
 
+#[derive(Clone, Debug)]
 pub struct ServerColumn {
     pub name: String,
-    /// Whether the empty string is a value of this column's type.
-    pub holds_text: bool,
+    /// The Hive type that holds all its values.
+    pub column_type: ColumnType,
+    /// A BIT column, which takes text for bytes rather than for a number.
+    pub is_bits: bool,
+}
+
+impl ServerColumn {
+    fn new(name: impl Into<String>, column_type: ColumnType) -> Self {
+        ServerColumn { name: name.into(), column_type, is_bits: false }
+    }
+}
+
+/// Hive's decimals end at 38 digits, and only text holds the others.
+fn decimal_type(precision: i64, scale: i64) -> ColumnType {
+    format!("decimal({precision},{scale})").parse().unwrap_or(ColumnType::String)
+}
+
+pub fn columns_of(database: &mut dyn Database, table: &str, columns: &str) -> Result<Vec<ServerColumn>> {
+    database.describe(&format!("SELECT {columns} FROM {table} WHERE 1 = 0"))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -149,8 +203,8 @@ pub enum Purpose {
 
 impl Purpose {
     /// How long the other side may stay silent, or keep us waiting for a lock.
-    fn patience(self) -> Duration {
-        Duration::from_secs(if self == Purpose::State { 15 } else { 3600 })
+    fn patience(self, endpoint: &Endpoint) -> Duration {
+        if self == Purpose::State { Duration::from_secs(15) } else { endpoint.patience }
     }
 }
 
@@ -158,21 +212,42 @@ pub fn dialect_of(address: &Address) -> Result<&'static dyn Dialect> {
     match address {
         Address::Sqlite(_) => Ok(&sqlite::SqliteDialect),
         Address::MySql(_) => Ok(&mysql::MySqlDialect),
+        Address::Postgres(_) => Ok(&postgres::PostgresDialect),
+        Address::Odbc(address) => Ok(odbc::dialect(address)),
         other => Err(unsupported(other)),
     }
 }
 
 pub fn open(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> {
     let opened: Result<Box<dyn Database>> = match &endpoint.address {
-        Address::Sqlite(path) => sqlite::Sqlite::open(path, purpose).map(|database| Box::new(database) as _),
-        Address::MySql(address) => {
-            mysql::MySql::open(address, endpoint, purpose).map(|database| Box::new(database) as _)
-        }
+        Address::Postgres(address) => postgres::Postgres::open(address, endpoint).map(|found| Box::new(found) as _),
+        Address::Odbc(address) => odbc::Odbc::open(address, endpoint, purpose).map(|found| Box::new(found) as _),
+        _ => return open_small(endpoint, purpose),
+    };
+    opened.at(&endpoint.address)
+}
+
+/// The kinds that can hold the state, and so all that `notify` has to link.
+pub fn open_small(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> {
+    let opened: Result<Box<dyn Database>> = match &endpoint.address {
+        Address::Sqlite(path) => sqlite::Sqlite::open(path, endpoint, purpose).map(|found| Box::new(found) as _),
+        Address::MySql(address) => mysql::MySql::open(address, endpoint, purpose).map(|found| Box::new(found) as _),
         other => return Err(unsupported(other)),
     };
     opened.at(&endpoint.address)
 }
 
 fn unsupported(address: &Address) -> Error {
-    Error::unsupported(format!("using {address} as a database")).hint("MySQL, MariaDB and SQLite are supported")
+    Error::unsupported(format!("using {address} as a database"))
+        .hint("MySQL, PostgreSQL and SQLite are built in; for others, name an ODBC connection for the JDBC URL")
+}
+
+fn lost(cause: impl std::fmt::Display) -> Error {
+    Error::unavailable(format!("no connection to the server: {cause}"))
+        .hint("check that it is up and reachable from this worker")
+}
+
+pub fn stalled(patience: Duration) -> Error {
+    Error::unavailable(format!("the server has been silent for {} s", patience.as_secs()))
+        .hint("if it needs longer, raise `ingest: { stall_timeout }` in dwtasks.yaml")
 }

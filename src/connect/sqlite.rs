@@ -1,28 +1,24 @@
 //! SQLite files.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use arrow::array::{ArrayRef, BinaryBuilder, StringArray};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 
-use super::{Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, params};
+use super::text_columns::TextRows;
+use super::{Conflict, Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, Target, params};
 use crate::error::{Error, Result};
+use crate::model::ColumnType;
 use crate::os::files;
+use crate::project::Endpoint;
 use crate::sensitive::mask_personal;
-use crate::value::{BATCH_BYTES, BATCH_ROWS, Reading, batch_of, parse_column};
 
 const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(30);
 
 pub struct SqliteDialect;
 
 impl Dialect for SqliteDialect {
-    fn quote_text(&self, text: &str) -> String {
-        format!("'{}'", text.replace('\'', "''"))
-    }
-
     fn clock_query(&self) -> Result<&'static str> {
         Ok("SELECT CAST(unixepoch('subsec') * 1000 AS INTEGER)")
     }
@@ -31,24 +27,34 @@ impl Dialect for SqliteDialect {
         "INSERT OR IGNORE"
     }
 
-    fn on_duplicate_update(&self, quoted_columns: &[String]) -> Result<String> {
-        let assignments: Vec<_> = quoted_columns.iter().map(|column| format!("{column}=excluded.{column}")).collect();
-        Ok(format!(" ON CONFLICT DO UPDATE SET {}", assignments.join(",")))
+    fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
+        Ok(match target.conflict {
+            Conflict::Fail => ("INSERT", String::new()),
+            Conflict::Ignore => ("INSERT", " ON CONFLICT DO NOTHING".into()),
+            Conflict::Replace => ("REPLACE", String::new()),
+            Conflict::Update(_) => (
+                "INSERT",
+                format!(
+                    " ON CONFLICT DO UPDATE SET {}",
+                    target.list(self, |column| format!("{column}=excluded.{column}"))
+                ),
+            ),
+        })
     }
 
     fn integer_key_type(&self) -> &'static str {
         "INTEGER"
     }
 
-    fn commits_by_itself(&self, _sql: &str) -> bool {
-        false
+    fn needs_own_transaction(&self, sql: &str) -> bool {
+        super::dialect::first_word(sql) == "VACUUM"
     }
 }
 
 pub struct Sqlite(Connection);
 
 impl Sqlite {
-    pub fn open(path: &Path, purpose: Purpose) -> Result<Self> {
+    pub fn open(path: &Path, endpoint: &Endpoint, purpose: Purpose) -> Result<Self> {
         if purpose == Purpose::State && !path.exists() {
             // SQLite would make it private to this user; its journal copies the mode that we give it.
             files::open_or_create(path)?;
@@ -59,7 +65,7 @@ impl Sqlite {
             if purpose == Purpose::Read { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
         let connection =
             Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX).map_err(translate)?;
-        connection.busy_timeout(purpose.patience().min(LONGEST_LOCK_WAIT)).map_err(translate)?;
+        connection.busy_timeout(purpose.patience(endpoint).min(LONGEST_LOCK_WAIT)).map_err(translate)?;
         // Or a misspelt "column" would be taken for text.
         connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(translate)?;
         Ok(Sqlite(connection))
@@ -92,36 +98,25 @@ impl rusqlite::ToSql for Param<'_> {
     }
 }
 
-/// Any value may sit in any SQLite column, so cells are gathered as text and typed by what the batch held.
-#[derive(Default)]
-struct Cells {
-    text: BinaryBuilder,
-    has_blob: bool,
-    has_non_integer: bool,
-}
-
-impl Cells {
-    fn append(&mut self, value: ValueRef) -> usize {
-        let before = self.text.values_slice().len();
-        match value {
-            ValueRef::Null => self.text.append_null(),
-            ValueRef::Integer(number) => self.text.append_value(itoa::Buffer::new().format(number)),
-            ValueRef::Real(number) => self.text.append_value(format!("{number:?}")),
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => self.text.append_value(bytes),
-        }
-        self.has_blob |= matches!(value, ValueRef::Blob(_));
-        self.has_non_integer |= !matches!(value, ValueRef::Null | ValueRef::Integer(_));
-        self.text.values_slice().len() - before
-    }
-
-    fn finish(mut self) -> ArrayRef {
-        let bytes = self.text.finish();
-        match StringArray::try_from_binary(bytes.clone()) {
-            Ok(text) if !self.has_non_integer => parse_column(&text, crate::model::ColumnType::BigInt, Reading::Exact),
-            Ok(text) if !self.has_blob => Arc::new(text),
-            _ => Arc::new(bytes),
-        }
-    }
+/// SQLite holds a column to no type, so this is what its declared one suggests.
+fn column_type(declared: &str) -> ColumnType {
+    let declared = declared.to_ascii_lowercase();
+    let kinds = [
+        ("int", ColumnType::BigInt),
+        ("blob", ColumnType::Binary),
+        ("real", ColumnType::Double),
+        ("floa", ColumnType::Double),
+        ("doub", ColumnType::Double),
+        ("datetime", ColumnType::Timestamp),
+        ("timestamp", ColumnType::Timestamp),
+        ("date", ColumnType::Date),
+        ("bool", ColumnType::Boolean),
+    ];
+    let sized =
+        declared.parse().ok().filter(|sized| matches!(sized, ColumnType::Decimal(..)) && declared.contains('('));
+    sized
+        .or(kinds.iter().find(|(word, _)| declared.contains(word)).map(|(_, kind)| *kind))
+        .unwrap_or(ColumnType::String)
 }
 
 impl Session for Sqlite {
@@ -135,27 +130,25 @@ impl Session for Sqlite {
 
     fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
         let mut statement = self.0.prepare(sql).map_err(translate)?;
-        let width = statement.column_count();
+        // Any value may sit in any column, so all are gathered as text.
+        let mut rows = TextRows::new(vec![ColumnType::String; statement.column_count()]);
         let mut result = statement.query([]).map_err(translate)?;
-        loop {
-            let mut columns: Vec<Cells> = (0..width).map(|_| Cells::default()).collect();
-            let (mut rows, mut bytes) = (0, 0);
-            while rows < BATCH_ROWS
-                && bytes < BATCH_BYTES
-                && let Some(row) = result.next().map_err(translate)?
-            {
-                bytes += columns
-                    .iter_mut()
-                    .enumerate()
-                    .map(|(index, cells)| cells.append(row.get_ref_unwrap(index)))
-                    .sum::<usize>();
-                rows += 1;
+        while let Some(row) = result.next().map_err(translate)? {
+            let mut size = 0;
+            for (index, (cells, _)) in rows.columns.iter_mut().enumerate() {
+                match row.get_ref_unwrap(index) {
+                    ValueRef::Null => cells.push(None),
+                    ValueRef::Integer(number) => cells.push(Some(itoa::Buffer::new().format(number).as_bytes())),
+                    ValueRef::Real(number) => cells.push(Some(format!("{number:?}").as_bytes())),
+                    ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+                        size += bytes.len();
+                        cells.push(Some(bytes));
+                    }
+                }
             }
-            if rows == 0 {
-                return Ok(());
-            }
-            on_batch(batch_of(columns.into_iter().map(Cells::finish).collect(), rows)?)?;
+            rows.end_row(size, on_batch)?;
         }
+        rows.flush(on_batch)
     }
 }
 
@@ -193,29 +186,24 @@ impl Database for Sqlite {
         self.execute("COMMIT")
     }
 
-    fn describe(&mut self, table: &str, columns: &str) -> Result<Vec<ServerColumn>> {
-        let statement = self.0.prepare(&format!("SELECT {columns} FROM {table}")).map_err(translate)?;
+    fn describe(&mut self, query: &str) -> Result<Vec<ServerColumn>> {
         let column = |column: rusqlite::Column| {
-            let declared = column.decl_type().unwrap_or("TEXT").to_ascii_uppercase();
-            let holds_text = ["CHAR", "CLOB", "TEXT", "BLOB", "STRING"].iter().any(|word| declared.contains(word));
-            ServerColumn { name: column.name().to_owned(), holds_text }
+            ServerColumn::new(column.name(), column_type(column.decl_type().unwrap_or_default()))
         };
-        Ok(statement.columns().map(column).collect())
+        Ok(self.0.prepare(query).map_err(translate)?.columns().map(column).collect())
     }
 
-    fn integer_key(&mut self, table: &str) -> Result<Option<String>> {
+    fn split_key(&mut self, table: &str, wanted: Option<&str>) -> Result<Option<String>> {
         let key = self.fetch(
             "SELECT name, upper(type) FROM pragma_table_info(?) WHERE pk > 0",
             params![table.trim_matches(['`', '"'])],
         )?;
-        // Only a key declared INTEGER is held to integers; BIGINT would admit NULL and text.
-        Ok(match &key[..] {
-            [only] if only.text(1) == "INTEGER" => Some(only.text(0).to_owned()),
+        // Only a key declared INTEGER is held to integers; BIGINT would admit text.
+        Ok(match (&key[..], wanted) {
+            ([only], Some(wanted)) if only.text(1) == "INTEGER" && only.text(0).eq_ignore_ascii_case(wanted) => {
+                Some(wanted.to_owned())
+            }
             _ => None,
         })
-    }
-
-    fn can_roll_back(&mut self, _table: &str) -> Result<bool> {
-        Ok(true)
     }
 }

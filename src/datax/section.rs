@@ -99,15 +99,30 @@ impl<'a> Section<'a> {
     }
 
     /// A list, or one value standing for a list of one.
-    pub fn texts(&self, key: &'static str) -> Result<Vec<String>> {
+    pub fn raw_texts(&self, key: &'static str) -> Result<Vec<String>> {
         let items = match self.get(key) {
             Value::Null => &[],
             Value::Array(items) => items.as_slice(),
             one => std::slice::from_ref(one),
         };
         let texts: Option<Vec<String>> = items.iter().map(scalar).collect();
-        let texts = texts.ok_or_else(|| self.wrong(key, "must be a list of text"))?;
-        Ok(texts.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect())
+        texts.ok_or_else(|| self.wrong(key, "must be a list of text"))
+    }
+
+    pub fn is_star(&self, key: &'static str) -> bool {
+        self.texts(key).is_ok_and(|texts| texts == ["*"])
+    }
+
+    /// Every key, with its value as text.
+    pub fn members(&self) -> Result<Vec<(String, String)>> {
+        let member = |(key, value): (&String, &Value)| {
+            Ok((key.clone(), scalar(value).ok_or_else(|| self.wrong(key, "must be text"))?))
+        };
+        self.value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).map(member).collect()
+    }
+
+    pub fn texts(&self, key: &'static str) -> Result<Vec<String>> {
+        Ok(self.raw_texts(key)?.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect())
     }
 
     pub fn required_texts(&self, key: &'static str) -> Result<Vec<String>> {
@@ -144,7 +159,7 @@ impl<'a> Section<'a> {
             .as_object()
             .into_iter()
             .flat_map(|members| members.keys())
-            .filter(|key| !asked.contains(&key.as_str()))
+            .filter(|key| !(asked.contains(&key.as_str()) || is_blank(&self.value[key])))
         {
             let suggestion = nearest(key, &asked).map(|known| format!("; did you mean `{known}`?")).unwrap_or_default();
             tracing::warn!("{}: `{}` has no effect{suggestion}", self.job_name, self.place(key));

@@ -14,20 +14,26 @@ static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"[pP]assword["']?[ \t]*:[ \t]*("(?:[^"\\]|\\.)*"|'[^']*')"#).expect("a valid pattern")
 });
 
-pub fn substitute(text: &str, surroundings: Surroundings) -> Result<String> {
+/// With `defers`, a password that is one secret variable is left as it is: see `secret_name`.
+pub fn substitute(text: &str, surroundings: Surroundings, defers: bool) -> Result<String> {
     let mut filled = String::with_capacity(text.len());
     for (index, line) in text.split_inclusive('\n').enumerate() {
         if !line.contains('$') || line.trim_start().starts_with("//") {
             filled += line;
         } else {
-            fill_line(line, surroundings, &mut filled)
+            fill_line(line, surroundings, defers, &mut filled)
                 .map_err(|error| error.at(format!("{}:{}", surroundings.name, index + 1)))?;
         }
     }
     Ok(filled)
 }
 
-fn fill_line(line: &str, Surroundings { variables, .. }: Surroundings, filled: &mut String) -> Result<()> {
+fn fill_line(
+    line: &str,
+    Surroundings { variables, .. }: Surroundings,
+    defers: bool,
+    filled: &mut String,
+) -> Result<()> {
     let passwords: Vec<_> = PASSWORD.captures_iter(line).filter_map(|found| Some(found.get(1)?.range())).collect();
     let mut done = 0;
     for found in REFERENCE.captures_iter(line) {
@@ -35,10 +41,11 @@ fn fill_line(line: &str, Surroundings { variables, .. }: Surroundings, filled: &
         let name = &found[if is_bare { 2 } else { 1 }];
         let password = passwords.iter().find(|password| password.contains(&whole.start()));
         let is_secret = variables.secret(name).is_some();
-        let is_part_of_a_password = password.is_some() && is_bare && !variables.has(name);
-        // Read only if the connection turns out to need it: see `secret_name`.
-        let is_deferred = is_secret && password.is_some_and(|password| password.len() == whole.len() + 2);
-        if is_part_of_a_password || is_deferred {
+        let is_text = is_bare
+            && !variables.has(name)
+            && (password.is_some() || is_an_operator_or_view(&line[..whole.start()], &line[whole.end()..]));
+        let is_deferred = defers && is_secret && password.is_some_and(|password| password.len() == whole.len() + 2);
+        if is_text || is_deferred {
             continue;
         }
         let value = variables.value(name)?;
@@ -55,6 +62,18 @@ fn fill_line(line: &str, Surroundings { variables, .. }: Surroundings, filled: &
     Ok(())
 }
 
+/// MongoDB's operators stand as keys, as in `{"$gte": 1}`, and Oracle has views such as V$SESSION.
+fn is_an_operator_or_view(before: &str, after: &str) -> bool {
+    let quoting = |c: char| matches!(c, '\\' | '"' | '\'' | ' ');
+    let is_key =
+        before.trim_end_matches(quoting).ends_with(['{', ',']) && after.trim_start_matches(quoting).starts_with(':');
+    is_key
+        || before
+            .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .is_some_and(|word| ["v", "gv"].contains(&&*word.to_lowercase()))
+}
+
 /// The variable that a password consists of, if it is nothing but a reference.
 pub fn secret_name(password: &str) -> Option<&str> {
     let name = password.strip_prefix('$')?;
@@ -62,37 +81,25 @@ pub fn secret_name(password: &str) -> Option<&str> {
 }
 
 pub fn parse(text: &str, name: &str) -> Result<Value> {
-    let options = jsonc_parser::ParseOptions {
-        allow_comments: true,
-        allow_loose_object_property_names: true,
-        allow_trailing_commas: true,
-        allow_missing_commas: true,
-        allow_single_quoted_strings: true,
-        allow_hexadecimal_numbers: false,
-        allow_unary_plus_numbers: false,
-        allow_bare_decimal_point_numbers: false,
-        allow_non_finite_numbers: false,
-        // It would quietly read "\N" as "N".
-        allow_extended_string_escapes: false,
-    };
-    jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| {
-        Error::invalid(format!("{name}:{}: the job is not valid JSON: {}", error.line_display(), error.kind()))
-    })
+    super::json::parse(text)
+        .map_err(|(line, cause)| Error::invalid(format!("{name}:{line}: the job is not valid JSON: {cause}")))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use proptest::prelude::*;
 
     use super::*;
-    use crate::project::Variables;
+    use crate::project::{Project, Variables};
 
     fn filled(text: &str, pairs: &[(&str, &str)]) -> Result<String> {
         let mut variables = Variables::default();
         pairs.iter().for_each(|(name, value)| variables.set(*name, *value));
-        substitute(text, Surroundings { variables: &variables, folder: Path::new("."), name: "job.json" })
+        substitute(
+            text,
+            Surroundings { variables: &variables, project: &Project::empty(".".into()), name: "job.json" },
+            true,
+        )
     }
 
     #[test]
@@ -114,7 +121,7 @@ mod tests {
 
     #[test]
     fn a_dollar_in_a_password_or_a_json_path_is_text() {
-        let text = r#"{"password": "pa$word", "column": ["json_extract(a, '$.b')"]}"#;
+        let text = r#"{"password": "pa$word", "column": ["json_extract(a, '$.b')", "v$x"], "q": "{a: {\"$gte\": 1, $lt: 2}}"}"#;
         assert_eq!(filled(text, &[]).unwrap(), text);
     }
 

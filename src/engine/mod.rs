@@ -17,7 +17,7 @@ use crate::error::{At, Error, Result};
 use crate::flow::{self, Committed, Pace, Rows, Sink, Source};
 use crate::hiveql::tree::Query;
 use crate::hiveql::{Action, Insert, Planned, Planner, Script};
-use crate::lake::{FileSink, Replace};
+use crate::lake::{Exchange, FileSink, Replace};
 use crate::model::Column;
 use crate::os::{digest, unique_token};
 use crate::project::Variables;
@@ -92,8 +92,8 @@ impl Engine {
         let prefix = format!("part-{}-", retry_key.map_or_else(unique_token, |key| digest([key])));
         let replace = if insert.overwrite { Replace::Everything } else { Replace::Prefixed(prefix.clone()) };
         // Locked before reading, since the query may read this very partition.
-        let sink =
-            FileSink::open(&partition.folder, &prefix, replace, insert.table.columns.clone(), insert.encoding.clone())?;
+        let publication = Exchange::begin(&partition.folder, replace, self.catalog.lake.keep_replaced)?;
+        let sink = FileSink::new(Box::new(publication), &prefix, insert.table.columns.clone(), insert.encoding.clone());
         let source = QuerySource { executor: self.executor.as_ref(), query: &insert.rows };
         let refuse = |rows: &Rows, earlier: u64| {
             let first = &rows.rejections[0];

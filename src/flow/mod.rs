@@ -3,24 +3,32 @@
 mod transfer;
 
 use arrow::array::{BooleanArray, RecordBatch};
-pub use transfer::{Counts, Pace, transfer};
+pub use transfer::{Counts, Pace, data_bytes, transfer};
 
 use crate::error::{Error, Result};
+use crate::model::Column;
 use crate::value::Rejection;
 
 /// A batch, and those of its rows that must not be written.
 pub struct Rows {
     pub batch: RecordBatch,
     pub rejections: Vec<Rejection>,
+    /// How many more were read, and dropped on purpose.
+    pub filtered: u64,
 }
 
 impl From<RecordBatch> for Rows {
     fn from(batch: RecordBatch) -> Self {
-        Rows { batch, rejections: Vec::new() }
+        Rows { batch, rejections: Vec::new(), filtered: 0 }
     }
 }
 
 pub trait Source: Sync {
+    /// Their names and types, as far as they are known before reading. The batches may carry them as text.
+    fn columns(&self) -> &[Column] {
+        &[]
+    }
+
     /// How many parts there are, which can be read side by side.
     fn parts(&self) -> usize;
 
@@ -29,7 +37,13 @@ pub trait Source: Sync {
 
 /// Writers stage rows, `commit` makes them visible, and dropping the sink before that aborts.
 pub trait Sink: Sync {
-    fn width(&self) -> usize;
+    /// None where it takes any columns as they come.
+    fn columns(&self) -> &[Column];
+
+    /// Whether a failure now would leave the target as it was.
+    fn is_atomic(&self) -> bool {
+        true
+    }
 
     fn writer(&self) -> Box<dyn Writer + '_>;
 
@@ -43,13 +57,18 @@ pub trait Writer {
     fn finish(self: Box<Self>) -> Result<()>;
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Committed {
     /// Whether a failure would have left the target as it was.
     pub atomic: bool,
     /// The new version of a folder of files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// Rows that a server took, and then left out.
+    #[serde(skip)]
+    pub rejected: u64,
+    #[serde(skip)]
+    pub filtered: u64,
 }
 
 pub fn check_width(given: usize, wanted: usize) -> Result<()> {

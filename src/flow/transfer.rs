@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::os::{STACK_BYTES, lock, progress};
 
 /// Batches between a lane's two threads: enough to ride out a pause, and a bound on memory.
-const QUEUE: usize = 4;
+const QUEUE: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pace {
@@ -31,6 +31,9 @@ impl Default for Pace {
 pub struct Counts {
     pub read: u64,
     pub rejected: u64,
+    pub filtered: u64,
+    /// Those of the rejected that a transformer failed on.
+    pub untransformed: u64,
     pub bytes: u64,
 }
 
@@ -110,7 +113,9 @@ impl Transfer<'_> {
         let mut earlier_rows = 0;
         for mut rows in queue {
             self.still_wanted()?;
-            super::check_width(rows.batch.num_columns(), self.sink.width())?;
+            if !self.sink.columns().is_empty() {
+                super::check_width(rows.batch.num_columns(), self.sink.columns().len())?;
+            }
             writer.write(&mut rows)?;
             rows.rejections.sort_by_key(|rejection| rejection.row);
             rows.rejections.dedup_by_key(|rejection| rejection.row);
@@ -118,7 +123,7 @@ impl Transfer<'_> {
             if !rows.rejections.is_empty() {
                 (self.on_rejected)(&rows, earlier_rows)?;
             }
-            earlier_rows += rows.batch.num_rows() as u64;
+            earlier_rows += rows.batch.num_rows() as u64 + rows.filtered;
             self.keep_pace(totals);
         }
         self.still_wanted()?;
@@ -128,8 +133,11 @@ impl Transfer<'_> {
     fn count(&self, rows: &Rows) -> Counts {
         progress::add_rows(rows.batch.num_rows());
         let mut counts = lock(&self.counts);
-        counts.read += rows.batch.num_rows() as u64;
+        counts.read += rows.batch.num_rows() as u64 + rows.filtered;
+        counts.filtered += rows.filtered;
         counts.rejected += rows.rejections.len() as u64;
+        counts.untransformed +=
+            rows.rejections.iter().filter(|rejection| rejection.reason.starts_with("dx_")).count() as u64;
         counts.bytes += data_bytes(&rows.batch);
         *counts
     }
@@ -143,6 +151,6 @@ impl Transfer<'_> {
     }
 }
 
-fn data_bytes(batch: &RecordBatch) -> u64 {
+pub fn data_bytes(batch: &RecordBatch) -> u64 {
     batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0) as u64).sum()
 }

@@ -6,7 +6,7 @@
 mod bind;
 mod ddl;
 mod dialect;
-mod java_regex;
+pub mod java_regex;
 mod parse;
 mod planner;
 mod split;

@@ -1,92 +1,231 @@
 //! Running one DataX job.
 
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::database_sink::DatabaseSink;
-use super::database_source::DatabaseSource;
-use super::file_source::FileSource;
-use super::ledger::Ledger;
-use super::plan::Load;
+use super::history::{History, Past};
+use super::plan::{Load, Work};
 use super::rejects::Rejects;
 use super::report::{Ingested, StepReport};
-use crate::datax::{FileWriter, Job, Reader, WriteMode, Writer};
+use super::sink::{DatabaseSink, Ledger, PrintedSink, StreamLoadSink};
+use super::source::{self, Shaped};
+use super::{derive, drift, foreign};
+use crate::datax::{FileWriter, Job, WriteMode, Writer};
 use crate::error::{Error, Result};
 use crate::flow::{self, Sink, Source};
-use crate::lake::{FileSink, Replace};
+use crate::lake::{FileSink, Place, Replace, is_hidden};
 use crate::os::{digest, lock, unique_token};
-use crate::project::BusinessDate;
 use crate::task::Context;
-use crate::warehouse::LakeCatalog;
 
-pub fn run(load: &Load, date: Option<BusinessDate>, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
-    let started = Instant::now();
-    let mut step = StepReport::new(&load.name, date, load.target(&context.project));
-    let outcome = transfer(load, context, &mut step);
-    lock(report).add(step, started);
-    outcome.map_err(|error| {
-        match (&load.job.writer, LakeCatalog::of_warehouse(&context.project)) {
-            (Writer::Files(writer), Ok(catalog)) => {
-                catalog.table_at(&writer.folder).into_iter().fold(error, Error::about)
-            }
-            _ => error,
-        }
-        .at(&load.name)
+/// What to do where a new run would append what an earlier one has.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Rerun {
+    /// Replace the files that the earlier run wrote
+    Replace,
+    /// Add the rows again
+    Add,
+    #[value(skip)]
+    AddAndWarn,
+}
+
+#[derive(Clone, Copy)]
+pub struct Choices {
+    pub rerun: Option<Rerun>,
+    pub force: bool,
+}
+
+pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
+    let record = |target: String, work: &dyn Fn(&mut StepReport) -> Result<()>| {
+        let (started, mut step) = (Instant::now(), StepReport::new(&load.name, load.date, target));
+        let outcome = work(&mut step);
+        lock(report).add(step, started);
+        outcome.map_err(|error| error.at(&load.name))
+    };
+    let jobs = match &load.work {
+        Work::Ours(jobs) => jobs,
+        Work::Foreign(job) => return record(load.target(&context.project), &|step| foreign::run(job, context, step)),
+    };
+    jobs.iter().enumerate().try_for_each(|(index, job)| {
+        let history =
+            History { state: &context.state, job_key: digest([&load.identity, &index.to_string()]), date: load.date };
+        let run_key = context.run_key.as_ref().map_or_else(unique_token, |key| digest([key]));
+        let transfer = Transfer { load, job, choices, context, past: history.past(), history, run_key };
+        let owner =
+            || if let Writer::Files(writer) = &job.writer { derive::table_of(writer, &context.project) } else { None };
+        record(super::plan::target(job, &context.project), &|step| {
+            let outcome = transfer.run(step);
+            // Each of its tables commits by itself.
+            step.atomic &= jobs.len() == 1;
+            outcome.map_err(|error| owner().into_iter().fold(error, |error, (table, _)| error.about(table.name)))
+        })
     })
 }
 
-fn transfer(Load { name, job }: &Load, context: &Context, step: &mut StepReport) -> Result<()> {
-    let retry_key = context.run_key.as_deref().map(|key| digest([key, &job.digest]));
-    let sink: Box<dyn Sink> = match &job.writer {
-        Writer::Files(writer) => Box::new(file_sink(writer, retry_key)?),
-        Writer::Database(writer) => {
-            let ledger = Ledger::new(context, retry_key.filter(|_| !writer.is_repeatable()), &step.target);
-            let sink = DatabaseSink::open(writer, &context.state, ledger.clone())?;
+struct Transfer<'a> {
+    load: &'a Load,
+    job: &'a Job,
+    choices: Choices,
+    context: &'a Context,
+    history: History<'a>,
+    past: Past,
+    run_key: String,
+}
+
+impl Transfer<'_> {
+    fn run(&self, step: &mut StepReport) -> Result<()> {
+        let (job, Context { project, state, .. }) = (self.job, self.context);
+        let ledger_key = self.context.run_key.as_deref().map(|key| digest([key, &self.load.digest, &step.target]));
+        let ledger = Ledger::new(self.context, job.writer.is_repeatable(), ledger_key, &step.target);
+        let mut source = None;
+        let sink: Box<dyn Sink> = match &job.writer {
+            Writer::Files(writer) => Box::new(self.file_sink(writer, &mut source)?),
+            Writer::Stream(writer) => Box::new(PrintedSink::open(writer)?),
+            Writer::Database(writer) => Box::new(DatabaseSink::open(writer, state, ledger.clone())?),
+            Writer::StreamLoad(writer) => {
+                Box::new(StreamLoadSink::open(writer, project.ingest.stall_timeout, state, ledger.clone())?)
+            }
+        };
+        if matches!(job.writer, Writer::Database(_) | Writer::StreamLoad(_)) {
             if ledger.is_done()? {
-                tracing::info!("{name}: an earlier try of this run has written these rows");
+                tracing::info!("{}: an earlier try of this run has written these rows", self.load.name);
                 step.status = "skipped";
                 return Ok(());
             }
-            step.atomic = sink.is_atomic();
-            Box::new(sink)
+            self.check_rerun_into_a_table()?;
         }
-    };
-    let source = open_source(job, sink.width(), context)?;
-    let rejects = Rejects::new(
-        context.project.work_folder.join(format!("rejected/{}-{}.jsonl", context.run.as_str(), job.digest)),
-        job.error_limit,
-    );
-    let (counts, staged) =
-        flow::transfer(source.as_ref(), sink.as_ref(), job.pace, &|rows, earlier| rejects.keep(rows, earlier));
-    (step.rows_read, step.rows_rejected, step.bytes_read) = (counts.read, counts.rejected, counts.bytes);
-    step.rejects_file = rejects.file();
-    staged?;
-    rejects.judge(name, counts.read)?;
-    // Or the version that we read would outlive the swap.
-    drop(source);
-    step.commit(sink.commit()?);
-    Ok(())
-}
-
-fn open_source(job: &Job, width: usize, context: &Context) -> Result<Box<dyn Source>> {
-    Ok(match &job.reader {
-        Reader::Database(reader) => Box::new(DatabaseSource::open(reader, job.pace.lanes)?),
-        Reader::Files(reader) => Box::new(FileSource::open(reader, width, context.project.datax_zone())?),
-    })
-}
-
-/// A run's files carry its key in their names, which is how a retry finds and replaces them.
-fn file_sink(writer: &FileWriter, retry_key: Option<String>) -> Result<FileSink> {
-    let of_job = format!("{}__", writer.file_name);
-    let of_run = format!("{of_job}{}_", retry_key.unwrap_or_else(unique_token));
-    let replace = Replace::Prefixed(if writer.mode == WriteMode::Truncate { &of_job } else { &of_run }.clone());
-    let sink = FileSink::open(&writer.folder, &of_run, replace, writer.columns.clone(), writer.encoding.clone())?;
-    if writer.mode == WriteMode::NonConflict && sink.keeps_any(&of_job)? {
-        return Err(Error::refused(format!(
-            "{} already holds files named {of_job}*, and writeMode is nonConflict",
-            writer.folder.display()
-        ))
-        .hint("remove them, or set writeMode to truncate"));
+        let source =
+            source.map_or_else(|| source::open(job, Some(sink.columns().len()).filter(|&width| width > 0)), Ok)?;
+        let columns =
+            drift::check(job, source.columns(), sink.columns(), self.past.columns.as_ref(), self.choices.force)?;
+        if job.settings.dry_run {
+            step.status = "planned";
+            return Ok(());
+        }
+        let file = format!("rejected/{}-{}.jsonl", self.context.run.as_str(), self.history.job_key);
+        let rejects = Rejects::new(project.work_folder.join(file), job.settings.error_limit());
+        let shaped = Shaped::new(source.as_ref(), job, sink.columns());
+        let (counts, staged) =
+            flow::transfer(&shaped, sink.as_ref(), job.settings.pace, &|rows, earlier| rejects.keep(rows, earlier));
+        step.count(counts);
+        (step.rejects_file, step.atomic) = (rejects.file(), sink.is_atomic());
+        staged?;
+        rejects.judge(&self.load.name, counts.read)?;
+        if counts.read == 0 && job.settings.requires_rows {
+            return Err(Error::failed("the source has no rows, and the job says requireRows"));
+        }
+        // Or the version that we read would outlive the swap.
+        drop(source);
+        step.commit(sink.commit()?);
+        if step.rows_written > 0 || job.writer.is_repeatable() {
+            self.history.record(&self.run_key, &columns);
+        }
+        match job.settings.error_limit().allows(step.rows_rejected, step.rows_read) {
+            true => Ok(()),
+            false => Err(Error::failed(format!(
+                "the server rejected {} rows, more than errorLimit allows, and has loaded the rest",
+                step.rows_rejected
+            ))),
+        }
     }
-    Ok(sink)
+
+    /// An earlier run has appended the same job, date and parameters.
+    fn check_second_append(&self, how_to_replace: &str) -> Result<()> {
+        let message = "an earlier run has loaded this job with the same date and parameters";
+        match self.choices.rerun {
+            Some(Rerun::Add) => Ok(()),
+            Some(Rerun::AddAndWarn) => {
+                Ok(tracing::warn!("{}: {message}, so its rows are now there twice", self.load.name))
+            }
+            _ => Err(Error::invalid(format!("{message}, and this one would add its rows again"))
+                .hint(format!("{how_to_replace}, or pass --rerun add to keep both"))),
+        }
+    }
+
+    /// `age` is how long ago this date's data was loaded.
+    fn check_overwrite(&self, age: Duration) -> Result<()> {
+        let Some(date) = self.load.date.filter(|_| !self.choices.force) else { return Ok(()) };
+        if self.load.writer_ignores_the_hour && self.past.this_date.is_none() {
+            return Err(Error::invalid(format!(
+                "the job reads only the hour {date}, and would replace what its whole day has"
+            ))
+            .hint("write to a target for each ${hour}, or pass --force"));
+        }
+        if self.load.reader_ignores_the_date
+            && (self.past.has_later_date || age > date.end().duration_since(date.start()).unsigned_abs())
+        {
+            return Err(Error::invalid(format!(
+                "the reader ignores the date, so the snapshot of {date} would be overwritten with today's data"
+            ))
+            .hint("pass --force if that is what you want"));
+        }
+        Ok(())
+    }
+
+    fn check_rerun_into_a_table(&self) -> Result<()> {
+        match &self.past.this_date {
+            Some((_, age)) if self.job.writer.is_repeatable() => self.check_overwrite(*age),
+            Some(_) => self.check_second_append(
+                "rows in a table cannot be told apart, so give the job a preSql that deletes them",
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// A file's name holds its job, date and run, which is how a retry finds and replaces it.
+    /// Where the source decides the columns, it is opened here.
+    fn file_sink<'s>(&'s self, writer: &FileWriter, source: &mut Option<Box<dyn Source + 's>>) -> Result<FileSink> {
+        let (project, table) = (&self.context.project, derive::table_of(writer, &self.context.project));
+        let of_name = format!("{}__", writer.file_name);
+        let of_job = format!(
+            "{of_name}{}_",
+            digest([self.history.job_key.clone(), format!("{:?}", self.load.date.map(|date| date.to_string()))])
+        );
+        let of_run = format!("{of_job}{}_", self.run_key);
+        let replaced = match (writer.mode, self.choices.rerun) {
+            (WriteMode::Truncate, _) => &of_name,
+            (_, Some(Rerun::Replace)) => &of_job,
+            _ => &of_run,
+        };
+        let place = Place::open(&writer.system, &writer.folder)?;
+        let place = if writer.is_export { place.file_by_file() } else { place };
+        let publication =
+            place.publish(Replace::Prefixed(replaced.clone()), project.ingest.keep_replaced, &self.context.state)?;
+        let (going, staying): (Vec<_>, Vec<_>) = publication
+            .existing()?
+            .into_iter()
+            .filter(|entry| !(entry.is_folder || is_hidden(entry.name.as_ref())))
+            .partition(|entry| entry.name.starts_with(replaced));
+        let stays = |prefix: &str| staying.iter().any(|entry| entry.name.starts_with(prefix));
+        if writer.mode == WriteMode::NonConflict && stays(&of_name) {
+            return Err(Error::refused(format!(
+                "{} already holds files named {of_name}*, and writeMode is nonConflict",
+                place.shown()
+            ))
+            .hint("remove them, or set writeMode to truncate; --rerun replace replaces those that this job wrote"));
+        } else if stays(&of_job) {
+            self.check_second_append("pass --rerun replace to replace them")?;
+        } else if table.is_some() && writer.mode == WriteMode::Truncate && stays("part-") {
+            tracing::warn!(
+                "{} also holds rows that SQL inserted, which truncate leaves beside the new ones",
+                place.shown()
+            );
+        }
+        if let Some(written) = going.iter().map(|entry| entry.modified).max() {
+            self.check_overwrite(Duration::from_millis(
+                jiff::Timestamp::now().as_millisecond().saturating_sub(written).max(0) as u64,
+            ))?;
+        }
+        let columns = match &table {
+            _ if !writer.derives_columns => writer.columns.clone(),
+            Some((table, _)) => table.columns.clone(),
+            None => derive::columns(
+                writer,
+                &derive::source_columns(self.job, source.insert(source::open(self.job, None)?).as_ref()),
+            )?,
+        };
+        if let Some((table, depth)) = table.filter(|_| !self.choices.force) {
+            drift::check_table(writer, &columns, &table, depth)?;
+        }
+        Ok(FileSink::new(publication, &of_run, columns, writer.encoding.clone()))
+    }
 }

@@ -1,14 +1,17 @@
 //! `ingest-layer`: runs a layer's DataX jobs and SQL for a business date.
 
-mod database_sink;
-mod database_source;
 mod datax_form;
-mod file_source;
-mod ledger;
+mod derive;
+mod drift;
+mod foreign;
+mod history;
 mod load;
 mod plan;
 mod rejects;
 mod report;
+mod sink;
+mod source;
+mod template;
 
 use std::sync::Mutex;
 use std::time::Instant;
@@ -16,6 +19,7 @@ use std::time::Instant;
 use clap::{Parser, Subcommand};
 
 use self::datax_form::DataxForm;
+use self::load::{Choices, Rerun};
 use self::plan::{Load, Stage};
 use self::report::{Ingested, StepReport};
 use crate::engine::{Discard, Engine};
@@ -58,6 +62,14 @@ pub struct IngestLayer {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
 
+    /// What to do where an earlier run has appended the same job, date and parameters
+    #[arg(long, value_name = "HOW")]
+    rerun: Option<Rerun>,
+
+    /// Overwrite an older date's snapshot with today's data, and load columns that have drifted
+    #[arg(long)]
+    force: bool,
+
     #[command(subcommand)]
     form: Option<Form>,
 }
@@ -65,7 +77,7 @@ pub struct IngestLayer {
 #[derive(Subcommand)]
 enum Form {
     /// Run one job with datax.py's arguments, closing statistics and exit status
-    Datax(DataxForm),
+    Datax(Box<DataxForm>),
     #[command(hide = true)]
     Hive(Unread),
 }
@@ -91,7 +103,7 @@ impl IngestLayer {
             .then(|| Engine::new(LakeCatalog::of_warehouse(&context.project)?, context.project.zone()))
             .transpose()?;
         stages.iter().try_for_each(|stage| match (stage, &engine) {
-            (Stage::Loads(loads), _) => self.run_loads(loads, date, context, report),
+            (Stage::Loads(loads), _) => self.run_loads(loads, context, report),
             (Stage::Sql { statements, digest, .. }, Some(engine)) => {
                 run_sql(engine, statements, digest, date, context, report)
             }
@@ -100,7 +112,7 @@ impl IngestLayer {
     }
 
     /// After a failure no further job starts, and those that are running finish.
-    fn run_loads(&self, loads: &[Load], date: BusinessDate, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
+    fn run_loads(&self, loads: &[Load], context: &Context, report: &Mutex<Ingested>) -> Result<()> {
         // A target has one writer, so jobs that share one take turns.
         let mut by_target = indexmap::IndexMap::<String, Vec<&Load>>::new();
         loads.iter().for_each(|load| by_target.entry(load.target(&context.project)).or_default().push(load));
@@ -109,7 +121,7 @@ impl IngestLayer {
             (queues.len().min(self.jobs.into()), Mutex::new(queues.into_iter()), Mutex::new(None));
         let work = || {
             for load in std::iter::from_fn(|| lock(&queues).next()).flatten().take_while(|_| lock(&failure).is_none()) {
-                if let Err(error) = load::run(load, Some(date), context, report) {
+                if let Err(error) = load::run(load, Choices { rerun: self.rerun, force: self.force }, context, report) {
                     lock(&failure).get_or_insert(error);
                 }
             }
@@ -181,9 +193,9 @@ impl Task for IngestLayer {
         self.date
     }
 
-    fn workflow_instance(&self) -> Option<&str> {
-        let params = self.datax_form().map_or(&self.params[..], DataxForm::params);
-        params.iter().rev().find(|(name, _)| name == "system.workflow.instance.id").map(|(_, id)| id.as_str())
+    fn workflow_instance(&self) -> Option<String> {
+        let params = self.datax_form().map_or(self.params.clone(), DataxForm::params);
+        params.into_iter().rev().find(|(name, _)| name == "system.workflow.instance.id").map(|(_, id)| id)
     }
 
     fn prints_result(&self) -> bool {
@@ -191,6 +203,6 @@ impl Task for IngestLayer {
     }
 
     fn exit_code(&self, failure: Kind) -> i32 {
-        if self.datax_form().is_some() { datax_form::exit_code(failure) } else { failure.exit_code() }
+        self.datax_form().map_or(failure.exit_code(), |form| form.exit_code(failure))
     }
 }

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use crate::datax::{Job, Surroundings, Writer};
-use crate::error::{Error, Result};
+use super::derive;
+use super::foreign::Foreign;
+use crate::datax::{Job, Reader, Resolved, Surroundings, Writer};
+use crate::error::{At, Error, Result};
 use crate::hiveql::{Planned, Planner, Script};
 use crate::os::{digest, files};
-use crate::project::{BusinessDate, Project, Step, StepKind, Variables};
+use crate::project::{Address, BusinessDate, Project, Step, StepKind, Variables};
 use crate::warehouse::LakeCatalog;
 
 pub enum Stage {
@@ -21,7 +23,20 @@ pub enum Stage {
 
 pub struct Load {
     pub name: String,
-    pub job: Job,
+    pub date: Option<BusinessDate>,
+    pub work: Work,
+    /// Stands for the job and its parameters, whatever the date, and whatever edits its file has had.
+    pub identity: String,
+    /// Stands for its text with the variables filled in.
+    pub digest: String,
+    pub reader_ignores_the_date: bool,
+    pub writer_ignores_the_hour: bool,
+    priority: i32,
+}
+
+pub enum Work {
+    Ours(Vec<Job>),
+    Foreign(Foreign),
 }
 
 impl Stage {
@@ -33,16 +48,108 @@ impl Stage {
     }
 }
 
+pub fn target(job: &Job, project: &Project) -> String {
+    match &job.writer {
+        Writer::Database(writer) => format!("{} in {}", writer.table, writer.endpoint.address),
+        Writer::Files(writer) if writer.system.is_local() => project.shown(&writer.folder).to_string(),
+        Writer::Files(writer) => writer.system.shown(&writer.folder),
+        Writer::Stream(writer) => writer.file.as_ref().map_or("stdout".into(), |file| project.shown(file).to_string()),
+        Writer::StreamLoad(writer) => format!("{}.{} by Stream Load", writer.database, writer.table),
+    }
+}
+
+/// A missing ODBC driver is found before any write, so that DataX can take the job.
+fn check_drivers(job: &Job) -> Result<()> {
+    let read = if let Reader::Database(reader) = &job.reader { reader.endpoints().collect() } else { Vec::new() };
+    let written = if let Writer::Database(writer) = &job.writer { Some(&writer.endpoint) } else { None };
+    read.into_iter().chain(written).try_for_each(|endpoint| match &endpoint.address {
+        Address::Odbc(address) => crate::connect::odbc::driver(address).map(drop),
+        _ => Ok(()),
+    })
+}
+
 impl Load {
-    pub fn plan(project: &Project, path: &Path, variables: &Variables) -> Result<Load> {
-        let name = project.shown(path).to_string();
-        Ok(Load { job: Job::load(path, Surroundings { variables, folder: &project.folder, name: &name })?, name })
+    /// A job with no date, known by its text alone. With `offline`, nothing is connected to or changed.
+    pub fn of_text(
+        project: &Project,
+        name: String,
+        template: &str,
+        variables: &Variables,
+        offline: bool,
+    ) -> Result<Load> {
+        let surroundings = Surroundings { variables, project, name: &name };
+        let resolved = Resolved::of(template, surroundings)?;
+        let planned = resolved
+            .plan(surroundings)
+            .and_then(|jobs| jobs.iter().filter(|_| !offline).try_for_each(check_drivers).at(&name).map(|()| jobs));
+        let work = match planned {
+            Ok(jobs) => {
+                jobs.iter().filter(|_| !offline).try_for_each(|job| derive::define_table(job, project)).at(&name)?;
+                Work::Ours(jobs)
+            }
+            Err(error) if error.is_unsupported && project.ingest.datax.is_some() => Work::Foreign(Foreign {
+                name: name.clone(),
+                template: template.into(),
+                variables: variables.clone(),
+                reason: error.message,
+            }),
+            Err(error) if error.is_unsupported => {
+                let ours = error.hint.as_ref().map(|hint| format!("{hint}; or ")).unwrap_or_default();
+                return Err(error.hint(format!(
+                    "{ours}name your own DataX for such jobs, under `ingest: {{ datax }}` in dwtasks.yaml"
+                )));
+            }
+            Err(error) => return Err(error),
+        };
+        let (identity, digest) = (resolved.digest(), resolved.digest());
+        Ok(Load {
+            name,
+            date: None,
+            work,
+            identity,
+            digest,
+            reader_ignores_the_date: false,
+            writer_ignores_the_hour: false,
+            priority: 0,
+        })
+    }
+
+    fn of_step(
+        project: &Project,
+        step: &Step,
+        date: BusinessDate,
+        params: &[(String, String)],
+        offline: bool,
+    ) -> Result<Load> {
+        let (file, template) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
+        let params: std::collections::BTreeMap<_, _> = step.params.iter().chain(params).cloned().collect();
+        let variables = |date| project.variables(Some(date)).with(&Vec::from_iter(params.clone()));
+        let repeat: Vec<&str> = step.params.iter().map(|(_, value)| value.as_str()).collect();
+        let name = if repeat.is_empty() { file.clone() } else { format!("{file} ({})", repeat.join(", ")) };
+        let load = Load::of_text(project, name, &template, &variables(date), offline)?;
+        // Whether the reader and the writer are the same as they would be on another date.
+        let sides_on =
+            |date| Resolved::of(&template, Surroundings { variables: &variables(date), project, name: &file });
+        let now = sides_on(date)?;
+        let same_on =
+            |other| sides_on(other).map(|then| ["reader", "writer"].map(|side| now.side(side) == then.side(side)));
+        let used = params.iter().filter(|(name, _)| template.contains(name.as_str()));
+        Ok(Load {
+            date: Some(date),
+            identity: digest([file.clone(), format!("{:?}", used.collect::<Vec<_>>())]),
+            reader_ignores_the_date: same_on(date.next())? == [true, false],
+            writer_ignores_the_hour: date.is_hourly()
+                && same_on(date.other_hour_of_the_day())? == [false, true]
+                && !same_on(date.a_day_later())?[1],
+            priority: step.priority,
+            ..load
+        })
     }
 
     pub fn target(&self, project: &Project) -> String {
-        match &self.job.writer {
-            Writer::Database(writer) => format!("{} in {}", writer.table, writer.endpoint.address),
-            Writer::Files(writer) => project.shown(&writer.folder).to_string(),
+        match &self.work {
+            Work::Ours(jobs) => target(&jobs[0], project),
+            Work::Foreign(_) => format!("the target of {}, by DataX", self.name),
         }
     }
 }
@@ -84,11 +191,12 @@ pub fn plan(
     for steps in steps {
         let mut loads = Vec::new();
         for step in steps {
-            let variables = of_date.with(step.params.iter().chain(params));
             let Some(planner) = planner.as_mut().filter(|_| step.kind == StepKind::Sql) else {
-                loads.push(Load::plan(project, &step.path, &variables)?);
+                loads.push(Load::of_step(project, &step, date, params, unbuilt)?);
+                loads.sort_by_key(|load: &Load| std::cmp::Reverse(load.priority));
                 continue;
             };
+            let variables = of_date.with(step.params.iter().chain(params));
             let (name, text) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
             if text.trim().is_empty() {
                 return Err(Error::invalid(format!("{name} is empty")));

@@ -43,7 +43,7 @@ impl Rejects {
         lock(&self.kept).as_ref().map(|_| self.path.display().to_string())
     }
 
-    pub fn keep(&self, Rows { batch, rejections }: &Rows, earlier_rows: u64) -> Result<()> {
+    pub fn keep(&self, Rows { batch, rejections, .. }: &Rows, earlier_rows: u64) -> Result<()> {
         let mut lines = String::new();
         for rejection in rejections {
             let values =
@@ -74,7 +74,7 @@ impl Rejects {
     /// A fraction can be judged only once all rows are read.
     pub fn judge(&self, job: &str, rows_read: u64) -> Result<()> {
         match (&*lock(&self.kept), self.limit) {
-            (Some(kept), ErrorLimit::Fraction(most)) if kept.rows as f64 / rows_read as f64 > most => {
+            (Some(kept), ErrorLimit::Fraction(most)) if !self.limit.allows(kept.rows, rows_read) => {
                 return Err(self.too_many(kept, format!("a fraction of {most} of the {rows_read} read")));
             }
             (Some(kept), _) => tracing::warn!(

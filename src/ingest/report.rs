@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::flow::Committed;
+use crate::flow::{Committed, Counts};
 use crate::project::BusinessDate;
 use crate::task::{self, Report};
 
@@ -24,6 +24,9 @@ pub struct StepReport {
     pub rows_read: u64,
     pub rows_written: u64,
     pub rows_rejected: u64,
+    pub rows_filtered: u64,
+    #[serde(skip)]
+    pub rows_untransformed: u64,
     pub bytes_read: u64,
     pub atomic: bool,
     pub version: Option<String>,
@@ -42,6 +45,8 @@ impl StepReport {
             rows_read: 0,
             rows_written: 0,
             rows_rejected: 0,
+            rows_filtered: 0,
+            rows_untransformed: 0,
             bytes_read: 0,
             atomic: true,
             version: None,
@@ -54,9 +59,15 @@ impl StepReport {
         StepReport { status: "planned", ..StepReport::new(step, Some(date), String::new()) }
     }
 
-    pub fn commit(&mut self, Committed { atomic, version }: Committed) {
+    pub fn count(&mut self, Counts { read, rejected, filtered, untransformed, bytes }: Counts) {
+        (self.rows_read, self.rows_rejected, self.rows_filtered) = (read, rejected, filtered);
+        (self.rows_untransformed, self.bytes_read) = (untransformed, bytes);
+    }
+
+    pub fn commit(&mut self, Committed { atomic, version, rejected, filtered }: Committed) {
         (self.status, self.atomic, self.version) = ("done", atomic, version);
-        self.rows_written = self.rows_read - self.rows_rejected;
+        (self.rows_rejected, self.rows_filtered) = (self.rows_rejected + rejected, self.rows_filtered + filtered);
+        self.rows_written = self.rows_read.saturating_sub(self.rows_rejected + self.rows_filtered);
         tracing::info!("{}: {} rows into {}", self.step, self.rows_written, self.target);
     }
 }
@@ -74,6 +85,7 @@ impl Report for Ingested {
             "rows_read": total(|step| step.rows_read),
             "rows_written": total(|step| step.rows_written),
             "rows_rejected": total(|step| step.rows_rejected),
+            "rows_filtered": total(|step| step.rows_filtered),
             "steps": self.steps.len(),
             "atomic": self.steps.iter().all(|step| step.atomic),
         })

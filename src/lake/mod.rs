@@ -1,18 +1,27 @@
 //! Hive-layout tables on a local disk: definitions, file formats and publishing. docs/storage.md describes the layout.
 
+pub mod compress;
 mod definitions;
+mod moves;
+pub mod orc;
 pub mod parquet;
+mod parquet_writer;
 mod partition;
+mod place;
 mod publish;
+mod replaced;
 mod scan;
 mod sink;
 mod snapshot;
+pub mod store;
 pub mod text;
 
 use std::path::{Component, Path, PathBuf};
 
 pub use partition::Partition;
-pub use publish::Replace;
+pub use place::Place;
+pub use publish::{Exchange, Publication, Replace};
+pub use replaced::Replaced;
 pub use scan::Fragment;
 pub use sink::{Encoding, FileSink};
 pub use snapshot::{DataFile, Snapshot};
@@ -27,11 +36,26 @@ const CONTROL_FOLDER: &str = ".dwtasks";
 #[derive(Clone, Debug)]
 pub struct Lake {
     root: PathBuf,
+    pub keep_replaced: std::time::Duration,
 }
 
 impl Lake {
-    pub fn new(root: PathBuf) -> Self {
-        Lake { root }
+    pub fn new(root: PathBuf, keep_replaced: std::time::Duration) -> Self {
+        Lake { root, keep_replaced }
+    }
+
+    /// The table that Hive's layout would put at this folder, and the keys of the partition folders below it.
+    pub fn layout_of(&self, folder: &Path) -> Option<(TableName, Vec<String>)> {
+        let parts: Vec<&str> =
+            folder.strip_prefix(&self.root).ok()?.iter().map(|part| part.to_str()).collect::<Option<_>>()?;
+        let (name, keys) = match parts[..] {
+            [database, table, ref keys @ ..] if database.ends_with(".db") => {
+                (TableName::new(database.trim_end_matches(".db"), table), keys)
+            }
+            [table, ref keys @ ..] => (TableName::new(TableName::DEFAULT_DATABASE, table), keys),
+            [] => return None,
+        };
+        name.ok().zip(keys.iter().map(|part| Some(part.split_once('=')?.0.to_lowercase())).collect())
     }
 
     pub fn table_folder(&self, table: &TableDef) -> PathBuf {
@@ -71,6 +95,6 @@ impl Lake {
 }
 
 /// Hadoop's rule for files that hold no data.
-fn is_hidden(name: &std::ffi::OsStr) -> bool {
+pub fn is_hidden(name: &std::ffi::OsStr) -> bool {
     matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
 }

@@ -1,26 +1,22 @@
-//! Parquet files.
+//! Reading Parquet files.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit, TimestampMicrosecondType};
+use arrow::datatypes::{DataType, Field, Schema, TimeUnit, TimestampMicrosecondType};
 use jiff::tz::TimeZone;
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::arrow::{ArrowWriter, ProjectionMask};
-use parquet::basic::{Compression, Type as PhysicalType};
-use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::basic::Type as PhysicalType;
 
 use super::DataFile;
 use crate::error::{Error, Result};
 use crate::model::ColumnType;
-use crate::value::{BATCH_BYTES, BATCH_ROWS, batch_of, calendar};
+use crate::value::{BATCH_BYTES, BATCH_ROWS, batch_of, zones};
 
-/// A row group is held in memory until it is full.
-const ROW_GROUP_BYTES: usize = 24 << 20;
+/// Where Hive notes the zone whose times it turned into INT96 instants.
+pub(super) const ZONE_KEY: &str = "writer.time.zone";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
@@ -35,52 +31,11 @@ impl Codec {
         match name.trim().to_ascii_lowercase().as_str() {
             "" | "none" | "uncompressed" => Ok(Codec::None),
             "snappy" => Ok(Codec::Snappy),
-            "gzip" => Ok(Codec::Gzip),
+            "gzip" | "zlib" => Ok(Codec::Gzip),
             "zstd" => Ok(Codec::Zstd),
-            _ => {
-                Err(Error::unsupported(format!("`{name}` compression of Parquet"))
-                    .hint("use snappy, gzip, zstd or none"))
-            }
+            _ => Err(Error::unsupported(format!("`{name}` compression of a columnar file"))
+                .hint("use snappy, gzip, zstd or none")),
         }
-    }
-}
-
-pub struct ParquetWriter(ArrowWriter<File>);
-
-fn write_failure(error: ParquetError) -> Error {
-    match error {
-        ParquetError::External(cause) => {
-            cause.downcast::<std::io::Error>().map_or_else(Error::bug, |io| Error::from(*io))
-        }
-        other => Error::bug(other),
-    }
-}
-
-impl ParquetWriter {
-    pub fn new(file: File, schema: SchemaRef, codec: Codec) -> Result<Self> {
-        let compression = match codec {
-            Codec::None => Compression::UNCOMPRESSED,
-            Codec::Snappy => Compression::SNAPPY,
-            Codec::Gzip => Compression::GZIP(Default::default()),
-            Codec::Zstd => Compression::ZSTD(Default::default()),
-        };
-        let properties = WriterProperties::builder()
-            .set_compression(compression)
-            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            // A column of mostly distinct values gains nothing from a dictionary, so give up on one early.
-            .set_dictionary_page_size_limit(128 << 10)
-            .build();
-        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
-        ArrowWriter::try_new_with_options(file, schema, options).map(ParquetWriter).map_err(write_failure)
-    }
-
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.0.write(batch).map_err(write_failure)
-    }
-
-    pub fn finish(self) -> Result<File> {
-        self.0.into_inner().map_err(write_failure)
     }
 }
 
@@ -114,8 +69,8 @@ impl ParquetFile {
         Ok(ParquetFile { metadata: metadata.map_err(|error| unreadable(&file, error))?, file })
     }
 
-    pub fn width(&self) -> usize {
-        self.metadata.schema().fields().len()
+    pub fn names(&self) -> Vec<String> {
+        self.metadata.schema().fields().iter().map(|field| field.name().clone()).collect()
     }
 
     /// Hive matches names in any letter case.
@@ -127,16 +82,17 @@ impl ParquetFile {
         self.metadata.metadata().num_row_groups()
     }
 
-    /// Batches of the columns at `positions`, in that order. Instants become wall-clock times in `zone`.
+    /// Batches of the columns at `positions`, in that order. Instants become wall-clock times in the zone that the
+    /// file names, else in `zone`.
     pub fn read(
         &self,
         row_group: usize,
         positions: Vec<usize>,
         zone: TimeZone,
     ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
-        let mut in_file_order = positions.clone();
-        in_file_order.sort_unstable();
-        in_file_order.dedup();
+        let mut notes = self.metadata.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+        let noted = notes.find(|note| note.key == ZONE_KEY).and_then(|note| TimeZone::get(note.value.as_ref()?).ok());
+        let (zone, in_file_order) = (noted.unwrap_or(zone), in_file_order(&positions));
         let group = self.metadata.metadata().row_group(row_group);
         let row_bytes = (group.total_byte_size() / group.num_rows().max(1)).max(1) as usize;
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.open()?, self.metadata.clone())
@@ -147,12 +103,24 @@ impl ParquetFile {
             .map_err(|error| unreadable(&self.file, error))?;
         let file = self.file.clone();
         Ok(reader.map(move |batch| {
-            let batch = batch.map_err(|error| unreadable(&file, error))?;
-            let column =
-                |position| wall_clock(batch.column(in_file_order.partition_point(|other| other < position)), &zone);
-            batch_of(positions.iter().map(column).collect::<Result<_>>()?, batch.num_rows())
+            arranged(&batch.map_err(|error| unreadable(&file, error))?, &in_file_order, &positions, &zone)
         }))
     }
+}
+
+pub(super) fn in_file_order(positions: &[usize]) -> Vec<usize> {
+    std::collections::BTreeSet::from_iter(positions.iter().copied()).into_iter().collect()
+}
+
+/// A batch that holds the columns `in_file_order`, as one that holds those at `positions`.
+pub(super) fn arranged(
+    batch: &RecordBatch,
+    in_file_order: &[usize],
+    positions: &[usize],
+    zone: &TimeZone,
+) -> Result<RecordBatch> {
+    let column = |position| wall_clock(batch.column(in_file_order.partition_point(|other| other < position)), zone);
+    batch_of(positions.iter().map(column).collect::<Result<_>>()?, batch.num_rows())
 }
 
 fn wall_clock(column: &ArrayRef, zone: &TimeZone) -> Result<ArrayRef> {
@@ -163,10 +131,5 @@ fn wall_clock(column: &ArrayRef, zone: &TimeZone) -> Result<ArrayRef> {
     if stored_zone.is_none() {
         return Ok(micros);
     }
-    let local = |micros: i64| {
-        let latest = jiff::Timestamp::MAX.as_microsecond();
-        let instant = jiff::Timestamp::from_microsecond(micros.clamp(-latest, latest)).unwrap_or_default();
-        micros.saturating_add(i64::from(zone.to_offset(instant).seconds()) * calendar::MICROS_PER_SECOND)
-    };
-    Ok(Arc::new(micros.as_primitive::<TimestampMicrosecondType>().unary::<_, TimestampMicrosecondType>(local)))
+    Ok(Arc::new(zones::to_wall_clock(micros.as_primitive::<TimestampMicrosecondType>(), zone)))
 }

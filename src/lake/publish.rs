@@ -7,22 +7,44 @@ use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::{CONTROL_FOLDER, Snapshot, is_hidden};
+use super::store::{Entry, Local, Output, Store};
+use super::{CONTROL_FOLDER, Snapshot, is_hidden, replaced};
 use crate::error::{At, Error, Result};
 use crate::os::interrupt::{self, OnStop, fault_point};
 use crate::os::{files, unique_token};
 
 /// Which of the files already there give way to the new ones.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Replace {
     Everything,
     /// Those whose name starts with this.
     Prefixed(String),
+}
+
+impl Replace {
+    pub fn takes(&self, name: &str) -> bool {
+        match self {
+            Replace::Everything => true,
+            Replace::Prefixed(prefix) => name.starts_with(prefix),
+        }
+    }
+}
+
+/// New files for a folder, staged under its lock. Dropping it before `commit` undoes them.
+pub trait Publication: Sync {
+    fn create_file(&self, name: &str) -> Result<Box<dyn Output>>;
+
+    /// What the folder holds now.
+    fn existing(&self) -> Result<Vec<Entry>>;
+
+    /// Returns the new version.
+    fn commit(self: Box<Self>) -> Result<String>;
 }
 
 /// What recovery needs to know about a staging folder that may have been swapped.
@@ -32,19 +54,22 @@ struct Intent {
     staged_inode: u64,
     /// What the target held. Anything else in the old version was put there meanwhile, by another program.
     dealt_with: Vec<String>,
+    /// Where the old version is kept, and which of its files were replaced.
+    shelf: Option<(PathBuf, Replace)>,
 }
 
-pub struct Publication {
+pub struct Exchange {
     target: PathBuf,
     control: PathBuf,
     stage: PathBuf,
     replace: Replace,
+    keep: Duration,
     _on_stop: OnStop,
     _lock: File,
 }
 
-impl Publication {
-    pub fn begin(target: &Path, replace: Replace) -> Result<Publication> {
+impl Exchange {
+    pub fn begin(target: &Path, replace: Replace, keep: Duration) -> Result<Exchange> {
         let target = files::if_found(fs_err::canonicalize(target))?.unwrap_or_else(|| target.to_owned());
         let name =
             target.file_name().ok_or_else(|| Error::invalid(format!("{} cannot be a target", target.display())))?;
@@ -62,7 +87,7 @@ impl Publication {
             let (control, target) = (control.clone(), target.clone());
             interrupt::on_stop(move || drop(clean_up(&control, &target)))
         };
-        let publication = Publication { target, control, stage, replace, _on_stop: on_stop, _lock: lock };
+        let publication = Exchange { target, control, stage, replace, keep, _on_stop: on_stop, _lock: lock };
         if let Some(existing) = files::if_found(fs_err::metadata(&publication.target))? {
             files::inherit(&File::open(&publication.stage)?, &existing, 0o2777)?;
         }
@@ -71,16 +96,12 @@ impl Publication {
         Ok(publication)
     }
 
-    pub fn create_file(&self, name: &str) -> Result<File> {
-        files::create_new(&self.stage.join(name)).at(self.target.join(name).display())
-    }
-
     fn entries(&self) -> Result<Vec<fs_err::DirEntry>> {
         Ok(files::if_found(fs_err::read_dir(&self.target))?.into_iter().flatten().collect::<Result<_, _>>()?)
     }
 
     /// The files that stay: a DataX job replaces only its own.
-    pub fn kept_files(&self) -> Result<Vec<OsString>> {
+    fn kept_files(&self) -> Result<Vec<OsString>> {
         let Replace::Prefixed(prefix) = &self.replace else { return Ok(Vec::new()) };
         let mut kept = Vec::new();
         for entry in self.entries()? {
@@ -98,8 +119,7 @@ impl Publication {
         Ok(kept)
     }
 
-    /// Returns the new version.
-    pub fn commit(self) -> Result<String> {
+    fn publish(&self) -> Result<String> {
         fault_point("staged");
         let _commit = interrupt::commit_guard();
         let kept = self.kept_files()?;
@@ -110,20 +130,23 @@ impl Publication {
         }
         let stage = File::open(&self.stage)?;
         stage.sync_all()?;
-        let replaced = |name: &OsString| match &self.replace {
-            Replace::Everything => true,
-            Replace::Prefixed(prefix) => name.as_encoded_bytes().starts_with(prefix.as_bytes()),
-        };
-        let names = self.entries()?.into_iter().map(|entry| entry.file_name()).filter(replaced).chain(kept);
+        let mut names: Vec<String> =
+            self.entries()?.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        names.retain(|name| self.replace.takes(name));
+        let shelves = files::folder_of(&self.target).join(CONTROL_FOLDER);
+        let is_worth_keeping = !self.keep.is_zero() && names.iter().any(|name| !is_hidden(name.as_ref()));
+        let shelf = replaced::new_shelf(&shelves, Path::new(self.target.file_name().unwrap_or_default()), self.keep);
         let intent = Intent {
             staged_inode: stage.metadata()?.ino(),
-            dealt_with: names.map(|name| name.to_string_lossy().into_owned()).collect(),
+            dealt_with: names.into_iter().chain(kept.iter().map(|name| name.to_string_lossy().into_owned())).collect(),
+            shelf: is_worth_keeping.then(|| (shelf, self.replace.clone())),
         };
         files::replace(&intent_file(&self.stage), &serde_json::to_vec(&intent)?)?;
         fault_point("intended");
         self.swap()?;
         fault_point("swapped");
         File::open(files::folder_of(&self.target))?.sync_all()?;
+        replaced::sweep(&Local, &shelves);
         Ok(Snapshot::version(&Snapshot::of(&self.target)?.files))
     }
 
@@ -139,7 +162,21 @@ impl Publication {
     }
 }
 
-impl Drop for Publication {
+impl Publication for Exchange {
+    fn create_file(&self, name: &str) -> Result<Box<dyn Output>> {
+        Ok(Box::new(files::create_new(&self.stage.join(name)).at(self.target.join(name).display())?))
+    }
+
+    fn existing(&self) -> Result<Vec<Entry>> {
+        (&Local as &dyn Store).entries(&self.target)
+    }
+
+    fn commit(self: Box<Self>) -> Result<String> {
+        self.publish()
+    }
+}
+
+impl Drop for Exchange {
     fn drop(&mut self) {
         if let Err(error) = clean_up(&self.control, &self.target) {
             tracing::warn!("the next run will have to clean up {}: {error}", self.control.display());
@@ -162,6 +199,12 @@ fn clean_up(control: &Path, target: &Path) -> Result<()> {
             && intent.staged_inode != handle.metadata()?.ino()
         {
             return_strays(&stage, target, &intent)?;
+            if let Some((shelf, replace)) = &intent.shelf {
+                replaced::label(&Local, shelf, replace)?;
+                fs_err::rename(&stage, replaced::files_on(shelf))?;
+                fault_point("cleaned");
+                continue;
+            }
         }
         // An old version that someone is still reading stays for a later run to delete.
         if handle.try_lock().is_ok() {

@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, UInt3
 use arrow::datatypes::SchemaRef;
 use jiff::tz::TimeZone;
 
+use super::compress::Compression;
 use super::parquet::ParquetFile;
 use super::text::TextReader;
 use super::{DataFile, Partition, Snapshot};
@@ -66,7 +67,8 @@ impl Fragment {
         let stored = match &self.content {
             Content::RowGroup(file, group) => by_name(file, *group, columns, zone)?,
             Content::Text(file, format) => {
-                by_position(TextReader::open(file, format.clone(), positions, false)?, columns)
+                let input = Compression::None.or_by_name(file)?.reader(file)?;
+                by_position(TextReader::new(input, file.path.display(), format.into(), positions), columns)
             }
         };
         Ok(stored.map(move |batch| {
@@ -87,7 +89,7 @@ impl Fragment {
 }
 
 /// As in Hive, a field that does not parse is NULL.
-fn by_position(reader: TextReader, columns: Vec<Column>) -> StoredColumns {
+fn by_position(reader: TextReader<Box<dyn std::io::BufRead + Send>>, columns: Vec<Column>) -> StoredColumns {
     Box::new(reader.map(move |batch| {
         let batch = batch?;
         let typed = batch

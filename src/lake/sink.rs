@@ -1,91 +1,176 @@
 //! The sink that DataX jobs and INSERT share: rows into files, published together.
 
-use std::path::Path;
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::parquet::{Codec, ParquetWriter};
-use super::publish::{Publication, Replace};
-use super::text::TextWriter;
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+use arrow::datatypes::{DataType, TimestampMicrosecondType};
+use jiff::tz::TimeZone;
+
+use super::compress::Compression;
+use super::orc::OrcWriter;
+use super::parquet::Codec;
+use super::parquet_writer::ParquetWriter;
+use super::publish::Publication;
+use super::store::Output;
+use super::text::{LineWriter, TextDialect};
 use crate::error::{Error, Result};
-use crate::flow::{Committed, Rows, Sink, Writer, without_rejected};
-use crate::model::{Column, FileFormat, TableDef, TextFormat};
+use crate::flow::{Committed, Rows, Sink, Writer, data_bytes, without_rejected};
+use crate::model::{Column, FileFormat, TableDef};
 use crate::os::interrupt::fault_point;
-use crate::os::unique_token;
-use crate::value::convert_rows;
+use crate::os::{lock, unique_token};
+use crate::value::{Rejection, batch_of, convert_rows, zones};
+
+/// A lane starts a new file after this much data, which keeps each under the 5 GiB that S3 can copy.
+const FILE_BYTES: u64 = 3 << 29;
 
 #[derive(Clone, Debug)]
 pub enum Encoding {
-    Parquet(Codec),
-    Text { format: TextFormat, gzip: bool },
+    /// With a zone, times are written as INT96 instants; without, as wall-clock microseconds.
+    Parquet(Codec, Option<TimeZone>),
+    Orc(Codec),
+    Text {
+        dialect: TextDialect,
+        compression: Compression,
+        header: Vec<String>,
+    },
 }
 
 impl Encoding {
     pub fn of(table: &TableDef) -> Result<Encoding> {
-        let encoding = match &table.format {
+        Ok(match &table.format {
             FileFormat::Parquet => Encoding::Parquet(
                 table.properties.get("parquet.compression").map_or(Ok(Codec::Snappy), |name| Codec::named(name))?,
+                None,
             ),
             // Readers would skip the first rows of every file that we wrote.
             FileFormat::Text(format) if format.header_lines > 0 => {
                 return Err(Error::unsupported("writing to a table with header lines"));
             }
-            FileFormat::Text(format) => Encoding::Text { format: format.clone(), gzip: false },
-        };
-        Ok(encoding)
+            FileFormat::Text(format) => {
+                Encoding::Text { dialect: format.into(), compression: Compression::None, header: Vec::new() }
+            }
+        })
     }
 }
 
 pub struct FileSink {
-    publication: Publication,
+    publication: Box<dyn Publication>,
+    /// None where it takes any columns as they come.
     columns: Vec<Column>,
     encoding: Encoding,
     file_stem: String,
     files: AtomicUsize,
 }
 
+/// The libraries' writers keep what they write to, and we need it back to finish it.
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Option<Box<dyn Output>>>>);
+
+impl Write for Shared {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        lock(&self.0).as_mut().map_or(Ok(0), |output| output.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+enum Encoder {
+    Parquet(Box<ParquetWriter<Shared>>),
+    Orc(Box<OrcWriter<Shared>>),
+    Text(Box<LineWriter>),
+}
+
+struct OpenFile {
+    encoder: Encoder,
+    output: Shared,
+    bytes: u64,
+}
+
 impl FileSink {
-    /// Takes the folder's lock. Every new file's name starts with `prefix`.
-    pub fn open(
-        folder: &Path,
-        prefix: &str,
-        replace: Replace,
-        columns: Vec<Column>,
-        encoding: Encoding,
-    ) -> Result<Self> {
-        let publication = Publication::begin(folder, replace)?;
-        Ok(FileSink {
+    /// Every new file's name starts with `prefix`.
+    pub fn new(publication: Box<dyn Publication>, prefix: &str, columns: Vec<Column>, encoding: Encoding) -> Self {
+        FileSink {
             publication,
             columns,
             encoding,
             file_stem: format!("{prefix}{}", unique_token()),
             files: AtomicUsize::new(0),
-        })
+        }
     }
 
-    /// Whether a file with this prefix would stay beside the new ones.
-    pub fn keeps_any(&self, prefix: &str) -> Result<bool> {
-        Ok(self.publication.kept_files()?.iter().any(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes())))
-    }
-
-    fn next_file(&self) -> Result<OpenFile> {
+    fn next_file(&self, first: &RecordBatch) -> Result<OpenFile> {
         let name = format!("{}_{:04}", self.file_stem, self.files.fetch_add(1, Ordering::Relaxed));
         let create = |extension: &str| self.publication.create_file(&format!("{name}{extension}"));
-        Ok(match &self.encoding {
-            Encoding::Parquet(codec) => OpenFile::Parquet(Box::new(ParquetWriter::new(
-                create(".parquet")?,
-                Column::schema(&self.columns),
-                *codec,
-            )?)),
-            Encoding::Text { format, gzip } => {
-                OpenFile::Text(TextWriter::new(create(if *gzip { ".gz" } else { "" })?, format.clone(), *gzip))
+        let mut output = Shared(Arc::new(Mutex::new(Some(match &self.encoding {
+            Encoding::Parquet(..) => create(".parquet")?,
+            Encoding::Orc(_) => create(".orc")?,
+            Encoding::Text { compression, .. } => compression.writer(create(compression.extension())?)?,
+        }))));
+        let encoder = match &self.encoding {
+            Encoding::Parquet(codec, zone) => {
+                Encoder::Parquet(Box::new(ParquetWriter::new(output.clone(), first, *codec, zone.as_ref())?))
             }
-        })
+            Encoding::Orc(codec) => Encoder::Orc(Box::new(OrcWriter::new(output.clone(), first.schema(), *codec)?)),
+            Encoding::Text { dialect, header, .. } => {
+                let mut writer = LineWriter::new(dialect.clone());
+                if !header.is_empty() {
+                    let names = batch_of(
+                        header
+                            .iter()
+                            .map(|name| Arc::new(StringArray::from(vec![name.as_str()])) as ArrayRef)
+                            .collect(),
+                        1,
+                    )?;
+                    let mut unfit = Vec::new();
+                    output.write_all(writer.lines(&names, &mut unfit)?)?;
+                    unfit.pop().map_or(Ok(()), |unfit| Err(Error::invalid(unfit.reason).at("header")))?;
+                }
+                Encoder::Text(Box::new(writer))
+            }
+        };
+        Ok(OpenFile { encoder, output, bytes: 0 })
+    }
+
+    fn typed(&self, Rows { batch, rejections, .. }: &mut Rows) -> Result<RecordBatch> {
+        let batch =
+            if self.columns.is_empty() { batch.clone() } else { convert_rows(batch, &self.columns, rejections)? };
+        let Encoding::Parquet(_, Some(zone)) = &self.encoding else { return Ok(batch) };
+        let mut columns = batch.columns().to_vec();
+        for (column, declared) in columns
+            .iter_mut()
+            .zip(&self.columns)
+            .filter(|(column, _)| matches!(column.data_type(), DataType::Timestamp(..)))
+        {
+            let reason = || {
+                format!("column `{}`: the clocks skipped that time; parquetUtcTimestamp would keep it", declared.name)
+            };
+            let on_gap = |row| rejections.push(Rejection { row, reason: reason() });
+            *column = Arc::new(zones::to_instants(column.as_primitive::<TimestampMicrosecondType>(), zone, on_gap));
+        }
+        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+    }
+}
+
+impl OpenFile {
+    fn finish(self) -> Result<()> {
+        match self.encoder {
+            Encoder::Parquet(writer) => writer.finish()?,
+            Encoder::Orc(writer) => writer.finish()?,
+            Encoder::Text(_) => {}
+        }
+        lock(&self.output.0).take().map_or(Ok(()), |output| output.finish())?;
+        fault_point("file-written");
+        Ok(())
     }
 }
 
 impl Sink for FileSink {
-    fn width(&self) -> usize {
-        self.columns.len()
+    fn columns(&self) -> &[Column] {
+        &self.columns
     }
 
     fn writer(&self) -> Box<dyn Writer + '_> {
@@ -93,13 +178,8 @@ impl Sink for FileSink {
     }
 
     fn commit(self: Box<Self>) -> Result<Committed> {
-        Ok(Committed { atomic: true, version: Some(self.publication.commit()?) })
+        Ok(Committed { atomic: true, version: Some(self.publication.commit()?), ..Committed::default() })
     }
-}
-
-enum OpenFile {
-    Parquet(Box<ParquetWriter>),
-    Text(TextWriter),
 }
 
 struct FileWriter<'a> {
@@ -113,25 +193,23 @@ impl Writer for FileWriter<'_> {
         if rows.batch.num_rows() == 0 {
             return Ok(());
         }
-        let typed = convert_rows(&rows.batch, &self.sink.columns, &mut rows.rejections)?;
-        let file = match &mut self.file {
-            Some(file) => file,
-            none => none.insert(self.sink.next_file()?),
-        };
-        match file {
-            OpenFile::Parquet(writer) => writer.write(&without_rejected(typed, &rows.rejections)?),
-            OpenFile::Text(writer) => writer.write(&typed, &mut rows.rejections),
+        let typed = self.sink.typed(rows)?;
+        let mut file = self.file.take().map_or_else(|| self.sink.next_file(&typed), Ok)?;
+        file.bytes += data_bytes(&typed);
+        match &mut file.encoder {
+            Encoder::Parquet(writer) => writer.write(&without_rejected(typed, &rows.rejections)?)?,
+            Encoder::Orc(writer) => writer.write(&without_rejected(typed, &rows.rejections)?)?,
+            Encoder::Text(writer) => file.output.write_all(writer.lines(&typed, &mut rows.rejections)?)?,
         }
+        if file.bytes < FILE_BYTES {
+            self.file = Some(file)
+        } else {
+            file.finish()?
+        }
+        Ok(())
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        let file = match self.file {
-            Some(OpenFile::Parquet(writer)) => writer.finish()?,
-            Some(OpenFile::Text(writer)) => writer.finish()?,
-            None => return Ok(()),
-        };
-        file.sync_data()?;
-        fault_point("file-written");
-        Ok(())
+        self.file.map_or(Ok(()), OpenFile::finish)
     }
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use rustix::fs::{Mode, OFlags};
 
 use super::is_hidden;
+use super::store::{Entry, Store};
 use crate::error::{At, Result};
 use crate::os::{digest, files};
 
@@ -21,7 +22,15 @@ pub struct DataFile {
     pub path: PathBuf,
     pub bytes: u64,
     modified: (i64, i64),
-    folder: Arc<File>,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    /// Its folder, held open.
+    Local(Arc<File>),
+    Remote(Arc<dyn Store>),
+    Copy(Arc<File>),
 }
 
 impl DataFile {
@@ -29,10 +38,47 @@ impl DataFile {
         self.path.file_name().unwrap_or_default()
     }
 
+    pub(super) fn remote(store: Arc<dyn Store>, folder: &Path, entry: &Entry) -> Self {
+        DataFile {
+            path: folder.join(&entry.name),
+            bytes: entry.bytes,
+            modified: (entry.modified, 0),
+            origin: Origin::Remote(store),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        !matches!(self.origin, Origin::Remote(_))
+    }
+
+    pub fn read(&self) -> Result<Box<dyn std::io::Read + Send>> {
+        match &self.origin {
+            Origin::Remote(store) => store.read(&self.path),
+            _ => Ok(Box::new(self.open()?)),
+        }
+    }
+
+    /// The file on this disk. Columnar files are read in many small pieces, so a remote one is fetched whole.
+    pub fn fetched(&self) -> Result<DataFile> {
+        if self.is_local() {
+            return Ok(self.clone());
+        }
+        let mut copy = tempfile::tempfile()?;
+        std::io::copy(&mut self.read()?, &mut copy)?;
+        // Without a name it cannot outlive us, and it can still be opened afresh through its descriptor.
+        Ok(DataFile { origin: Origin::Copy(Arc::new(copy)), ..self.clone() })
+    }
+
     pub fn open(&self) -> Result<File> {
-        rustix::fs::openat(&*self.folder, self.name(), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())
-            .map(File::from)
-            .at(self.path.display())
+        match &self.origin {
+            Origin::Local(folder) => {
+                rustix::fs::openat(&**folder, self.name(), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())
+                    .map(File::from)
+                    .at(self.path.display())
+            }
+            Origin::Copy(copy) => Ok(File::open(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(copy)))?),
+            Origin::Remote(_) => self.fetched()?.open(),
+        }
     }
 }
 
@@ -79,7 +125,7 @@ impl Snapshot {
                     path,
                     bytes: found.len(),
                     modified: (found.mtime(), found.mtime_nsec()),
-                    folder: folder.clone(),
+                    origin: Origin::Local(folder.clone()),
                 });
             }
         }

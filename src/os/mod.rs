@@ -3,6 +3,7 @@
 pub mod files;
 pub mod interrupt;
 pub mod progress;
+pub mod watchdog;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -34,6 +34,14 @@ impl BusinessDate {
         BusinessDate { start: self.end(), ..self }
     }
 
+    pub fn a_day_later(self) -> BusinessDate {
+        BusinessDate { start: self.start.saturating_add(1.day()), ..self }
+    }
+
+    pub fn other_hour_of_the_day(self) -> BusinessDate {
+        BusinessDate { start: self.start.date().at((self.start.hour() + 1) % 24, 0, 0, 0), ..self }
+    }
+
     /// Every date from `self` to `last`, oldest first.
     pub fn through(self, last: BusinessDate) -> Result<Vec<BusinessDate>> {
         const MOST: usize = 100_000;

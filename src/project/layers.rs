@@ -24,6 +24,8 @@ struct RepeatedJob {
     for_each: IndexMap<String, Vec<Scalar>>,
     #[serde(default)]
     params: IndexMap<String, Scalar>,
+    #[serde(default)]
+    priority: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +39,8 @@ pub struct Step {
     pub kind: StepKind,
     pub path: PathBuf,
     pub params: Vec<(String, String)>,
+    /// Among neighbouring jobs, the higher starts first.
+    pub priority: i32,
 }
 
 impl Step {
@@ -53,7 +57,7 @@ impl Step {
                     )));
                 }
             };
-            Ok(Step { kind, path, params: Vec::new() })
+            Ok(Step { kind, path, params: Vec::new(), priority: 0 })
         };
         let steps = files::expand(path, &STEP_EXTENSIONS)?.into_iter().map(step).collect::<Result<Vec<_>>>()?;
         if steps.is_empty() {
@@ -82,7 +86,9 @@ impl LayerEntry {
         let steps = Step::all_at(&folder.join(&entry.job))?;
         Ok(repeats
             .iter()
-            .flat_map(|params| steps.iter().map(|step| Step { params: params.clone(), ..step.clone() }))
+            .flat_map(|params| {
+                steps.iter().map(|step| Step { params: params.clone(), priority: entry.priority, ..step.clone() })
+            })
             .collect())
     }
 }

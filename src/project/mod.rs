@@ -3,7 +3,9 @@
 mod alerts;
 mod connection;
 mod date;
+mod ingest;
 mod layers;
+mod odbc;
 mod secret;
 mod sensors;
 mod variables;
@@ -12,11 +14,13 @@ pub mod yaml;
 use std::path::{Path, PathBuf};
 
 pub use alerts::{Alerts, ChannelSettings, EmailSettings, Route, SmtpSecurity};
-pub use connection::{Address, Endpoint, MySqlAddress, TlsMode};
+pub use connection::{Address, Endpoint, ServerAddress, TlsMode};
 pub use date::{BusinessDate, parse_duration};
 use indexmap::IndexMap;
+pub use ingest::IngestSettings;
 use jiff::tz::TimeZone;
 pub use layers::{STEP_EXTENSIONS, Step, StepKind};
+pub use odbc::{OdbcAddress, Vendor};
 pub use secret::{Secret, redact};
 pub use sensors::{Condition, SensorGroup};
 use serde::Deserialize;
@@ -47,6 +51,7 @@ struct ProjectFile {
     owners: IndexMap<String, String>,
     #[serde(default)]
     layers: IndexMap<String, Vec<layers::LayerEntry>>,
+    ingest: Option<Spanned<ingest::IngestEntry>>,
     #[serde(default)]
     alerts: alerts::AlertsEntry,
     #[serde(default)]
@@ -83,6 +88,7 @@ pub struct Project {
     pub timezone: Option<TimeZone>,
     pub partition: Partitioning,
     pub state: Endpoint,
+    pub ingest: IngestSettings,
     pub alerts: Alerts,
     pub sensors: IndexMap<String, SensorGroup>,
     warehouse: Option<String>,
@@ -121,6 +127,7 @@ impl Project {
             folder,
             timezone: None,
             partition: Partitioning::default(),
+            ingest: IngestSettings::default(),
             alerts: Alerts::default(),
             sensors: IndexMap::new(),
             warehouse: None,
@@ -162,6 +169,11 @@ impl Project {
                 Some(entry) => yaml::check(path, entry, |entry| entry.resolve(&folder))?,
                 None => Address::Sqlite(folder.join("var/state.db")).into(),
             },
+            ingest: file
+                .ingest
+                .map(|entry| yaml::check(path, entry, |entry| entry.resolve(&folder)))
+                .transpose()?
+                .unwrap_or_default(),
             alerts: file.alerts.resolve(path, &folder)?,
             sensors: file.sensors,
             warehouse: file.warehouse.map(connection_name).transpose()?.or(only_lake),
@@ -182,11 +194,25 @@ impl Project {
 
     /// The zone of DataX jobs. DataX's own is GMT+8, wherever it runs.
     pub fn datax_zone(&self) -> TimeZone {
-        self.timezone.clone().unwrap_or(TimeZone::fixed(jiff::tz::offset(8)))
+        self.timezone.clone().unwrap_or_else(|| TimeZone::get("Etc/GMT-8").expect("zones are built in"))
     }
 
     pub fn connection(&self, name: &str) -> Result<&Endpoint> {
         yaml::named(&self.connections, "connection", name)
+    }
+
+    /// Where a job's JDBC URL leads: to the ODBC connection that the project names for it, else where it says.
+    pub fn jdbc_endpoint(&self, url: &str) -> Result<Endpoint> {
+        let start = |endpoint: &&Endpoint| match &endpoint.address {
+            Address::Odbc(OdbcAddress { jdbc: Some(start), .. }) if url.starts_with(start) => start.len(),
+            _ => 0,
+        };
+        let named = self.connections.values().filter(|endpoint| start(endpoint) > 0).max_by_key(start);
+        let mut endpoint = named.cloned().map_or_else(|| Endpoint::parse(url, &self.folder), Ok)?;
+        if endpoint.patience == connection::USUAL_PATIENCE {
+            endpoint.patience = self.ingest.stall_timeout;
+        }
+        Ok(endpoint)
     }
 
     pub fn warehouse_name(&self) -> Result<&str> {

@@ -6,7 +6,7 @@
 use crate::connect::{Database, params};
 use crate::error::{Error, Kind, Result};
 
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/001_initial.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/001_initial.sql"), include_str!("migrations/002_loads.sql")];
 
 pub fn apply(database: &mut dyn Database) -> Result<()> {
     let applied = match database.fetch("SELECT MAX(version) FROM dwtasks_migrations", &[]) {

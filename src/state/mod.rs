@@ -35,7 +35,7 @@ impl State {
     }
 
     fn connect(&self) -> Result<Box<dyn Database>> {
-        let mut database = connect::open(&self.endpoint, Purpose::State)?;
+        let mut database = connect::open_small(&self.endpoint, Purpose::State)?;
         migrations::apply(database.as_mut())?;
         Ok(database)
     }

@@ -38,7 +38,7 @@ pub trait Task: clap::Parser + Send + Sync + 'static {
     }
 
     /// DolphinScheduler's id for the workflow's run, where the arguments carry it.
-    fn workflow_instance(&self) -> Option<&str> {
+    fn workflow_instance(&self) -> Option<String> {
         None
     }
 

@@ -15,7 +15,7 @@ use super::{Context, Report, Role, Task, log, progress, runs};
 use crate::alert::{Alert, Dispatcher};
 use crate::error::{Error, Kind, Result};
 use crate::model::{Level, RunId};
-use crate::os::{STACK_BYTES, interrupt, lock};
+use crate::os::{STACK_BYTES, interrupt, lock, watchdog};
 use crate::project::Project;
 use crate::scheduler::Identity;
 use crate::state::State;
@@ -63,7 +63,10 @@ impl<T: Task> Run<T> {
             }
         };
         Run {
-            identity: Identity::find(flags.run_key.as_deref(), task.as_ref().ok().and_then(T::workflow_instance)),
+            identity: Identity::find(
+                flags.run_key.as_deref(),
+                task.as_ref().ok().and_then(T::workflow_instance).as_deref(),
+            ),
             arguments: format!("{:?}", &arguments[1..]),
             id: RunId::fresh(),
             report: Mutex::default(),
@@ -111,6 +114,7 @@ impl<T: Task> Run<T> {
                     let message = format!("timed out after {} s", self.started.elapsed().as_secs());
                     break Err(Error::unavailable(message).hint("try again, or raise --timeout"));
                 }
+                Err(_) if let Some(error) = watchdog::overdue() => break Err(error),
                 Err(_) => ticks += 1,
             }
             progress::show(ticks, self.started.elapsed());

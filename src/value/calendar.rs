@@ -1,7 +1,5 @@
 //! Dates as days, and wall-clock times as microseconds, since 1970-01-01.
 
-use std::fmt::Write;
-
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, datetime};
 
@@ -10,7 +8,26 @@ pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 
 pub fn to_micros(time: DateTime) -> i64 {
-    time.duration_since(EPOCH).as_micros() as i64
+    let days = days_since_1970(time.year().into(), time.month() as u8, time.day() as u8);
+    let seconds = i64::from(time.hour()) * 3600 + i64::from(time.minute()) * 60 + i64::from(time.second());
+    (i64::from(days) * 86_400 + seconds) * MICROS_PER_SECOND + i64::from(time.subsec_nanosecond() / 1000)
+}
+
+/// With years that start in March, the leap day comes last and the months' lengths follow a pattern.
+#[inline]
+fn days_since_1970(year: i32, month: u8, day: u8) -> i32 {
+    const SHIFT: i32 = 10_400;
+    let (year, month) = ((year + SHIFT) as u32 - u32::from(month < 3), (u32::from(month) + 9) % 12);
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + u32::from(day);
+    days as i32 - 719_469 - SHIFT / 400 * 146_097
+}
+
+/// `None` for an impossible date.
+#[inline]
+pub fn days_of(year: i32, month: u8, day: u8) -> Option<i32> {
+    let is_sure = (1..=12).contains(&month) && (1..=28).contains(&day);
+    let is_real = (1..=9999).contains(&year) && (is_sure || Date::new(year as i16, month as i8, day as i8).is_ok());
+    is_real.then(|| days_since_1970(year, month, day))
 }
 
 pub fn from_micros(micros: i64) -> Option<DateTime> {
@@ -67,9 +84,37 @@ pub fn parse_compact(text: &[u8]) -> Option<Date> {
     cursor.0.is_empty().then_some(date)
 }
 
-/// `yyyy-MM-dd HH:mm:ss`, with a fraction only where there is one.
-pub fn write_timestamp(out: &mut impl Write, time: DateTime) -> std::fmt::Result {
-    write!(out, "{} {}", time.date(), time.time())
+/// Prints times as `yyyy-MM-dd HH:mm:ss`, with a fraction only where there is one. Neighbours often share their day.
+#[derive(Default)]
+pub struct TimePrinter {
+    day: Option<i32>,
+    text: Vec<u8>,
+}
+
+impl TimePrinter {
+    /// `None` outside the years that have four digits.
+    pub fn print(&mut self, micros: i64) -> Option<&str> {
+        const DATE_BYTES: usize = "yyyy-MM-dd ".len();
+        let pair = |number: i64| [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8];
+        if self.day != Some(day_of(micros)) {
+            let date = from_days(day_of(micros)).filter(|date| date.year() >= 0)?;
+            let year = i64::from(date.year());
+            let ([a, b], [c, d], [e, f], [g, h]) =
+                (pair(year / 100), pair(year % 100), pair(date.month().into()), pair(date.day().into()));
+            self.text.clear();
+            self.text.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h, b' ']);
+            self.day = Some(day_of(micros));
+        }
+        let (seconds, fraction) =
+            (micros.rem_euclid(MICROS_PER_DAY) / MICROS_PER_SECOND, micros.rem_euclid(MICROS_PER_SECOND));
+        let ([a, b], [c, d], [e, f]) = (pair(seconds / 3600), pair(seconds / 60 % 60), pair(seconds % 60));
+        self.text.truncate(DATE_BYTES);
+        self.text.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
+        if fraction > 0 {
+            self.text.extend_from_slice(format!(".{fraction:06}").trim_end_matches('0').as_bytes());
+        }
+        std::str::from_utf8(&self.text).ok()
+    }
 }
 
 pub fn timestamp_text(time: DateTime) -> String {
@@ -95,6 +140,7 @@ mod tests {
         #[test]
         fn a_timestamp_reads_back_as_written(micros in -62_135_596_800_000_000i64..253_402_300_800_000_000) {
             let text = timestamp_text(from_micros(micros).unwrap());
+            prop_assert_eq!(TimePrinter::default().print(micros).map(str::to_owned), Some(text.clone()));
             prop_assert_eq!(parse(text.as_bytes()).map(to_micros), Some(micros));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
@@ -52,9 +52,16 @@ pub fn convert_rows(batch: &RecordBatch, columns: &[Column], rejections: &mut Ve
     Ok(RecordBatch::try_new(Column::schema(columns), converted)?)
 }
 
+/// Rejects the rows with a value that has no text, such as bytes that are not UTF-8.
+pub fn all_as_text(batch: &RecordBatch, rejections: &mut Vec<Rejection>) -> Result<Vec<StringArray>> {
+    let as_text: Vec<_> =
+        batch.schema_ref().fields().iter().map(|field| Column::new(field.name(), ColumnType::String)).collect();
+    Ok(convert_rows(batch, &as_text, rejections)?.columns().iter().map(|column| column.as_string().clone()).collect())
+}
+
 #[cfg(test)]
 mod tests {
-    use arrow::array::{BinaryArray, Float64Array, StringArray};
+    use arrow::array::{BinaryArray, Float64Array};
 
     use super::*;
 

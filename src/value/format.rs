@@ -22,8 +22,9 @@ pub fn as_text(column: &dyn Array) -> Result<StringArray> {
             write!(out, "{}", calendar::from_days(days).ok_or(fmt::Error)?)
         }),
         DataType::Timestamp(TimeUnit::Microsecond, None) => {
+            let mut printer = calendar::TimePrinter::default();
             each(column.as_primitive::<TimestampMicrosecondType>(), |out, micros| {
-                calendar::write_timestamp(out, calendar::from_micros(micros).ok_or(fmt::Error)?)
+                out.write_str(printer.print(micros).ok_or(fmt::Error)?)
             })
         }
         other if other.is_nested() => return Err(Error::unsupported(format!("a column of type {other}"))),
@@ -43,7 +44,7 @@ pub fn spreadsheet_text(cell: &str) -> Cow<'_, str> {
 
 fn each<T: ArrowPrimitiveType>(
     column: &PrimitiveArray<T>,
-    write: impl Fn(&mut StringBuilder, T::Native) -> fmt::Result,
+    mut write: impl FnMut(&mut StringBuilder, T::Native) -> fmt::Result,
 ) -> StringArray {
     let mut out = StringBuilder::with_capacity(column.len(), column.len() * 12);
     for value in column {

@@ -33,6 +33,14 @@ impl JavaPattern {
     pub fn format(&self, time: DateTime) -> impl fmt::Display {
         time.strftime(&self.strftime)
     }
+
+    /// Parts that the pattern lacks are the first of their kind, as in Java.
+    pub fn parse(&self, text: &str) -> Option<DateTime> {
+        let parts = jiff::fmt::strtime::parse(&self.strftime, text.trim()).ok()?;
+        let [hour, minute, second] = [parts.hour(), parts.minute(), parts.second()].map(Option::unwrap_or_default);
+        let (year, month, day) = (parts.year().unwrap_or(1970), parts.month().unwrap_or(1), parts.day().unwrap_or(1));
+        DateTime::new(year, month, day, hour, minute, second, parts.subsec_nanosecond().unwrap_or(0)).ok()
+    }
 }
 
 impl FromStr for JavaPattern {

@@ -6,8 +6,9 @@ mod format;
 mod java_pattern;
 pub mod number;
 mod parse;
+pub mod zones;
 
-pub use convert::{Converted, Rejection, convert_exactly, convert_rows};
+pub use convert::{Converted, Rejection, all_as_text, convert_exactly, convert_rows};
 pub use format::{as_text, cell_text, spreadsheet_text};
 pub use java_pattern::JavaPattern;
 pub use parse::{Reading, is_valid, parse_column};

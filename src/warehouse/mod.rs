@@ -52,7 +52,9 @@ pub struct LakeCatalog {
 impl LakeCatalog {
     pub fn open(project: &Project, connection: &str) -> Result<Self> {
         match &project.connection(connection)?.address {
-            Address::Lake(root) => Ok(LakeCatalog { lake: Lake::new(root.clone()), pinned: Arc::default() }),
+            Address::Lake(root) => {
+                Ok(LakeCatalog { lake: Lake::new(root.clone(), project.ingest.keep_replaced), pinned: Arc::default() })
+            }
             other => Err(Error::unsupported(format!("using {other} as a warehouse"))
                 .hint("a warehouse is a local folder, file:PATH")
                 .at(connection)),
@@ -72,12 +74,8 @@ impl LakeCatalog {
     }
 
     /// The table whose files lie in or below this folder, if it can be told.
-    pub fn table_at(&self, folder: &std::path::Path) -> Option<TableName> {
-        self.tables()
-            .ok()?
-            .into_iter()
-            .find(|table| folder.starts_with(self.lake.table_folder(table)))
-            .map(|table| table.name)
+    pub fn table_at(&self, folder: &std::path::Path) -> Option<TableDef> {
+        self.tables().ok()?.into_iter().find(|table| folder.starts_with(self.lake.table_folder(table)))
     }
 
     pub fn release(&self) {

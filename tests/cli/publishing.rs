@@ -40,7 +40,7 @@ fn project(write_mode: &str) -> Sandbox {
 }
 
 fn debris(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
-    sandbox.files("lake/t/.dwtasks").into_iter().filter(|file| !file.ends_with("lock")).collect()
+    sandbox.files("lake/t/.dwtasks/publish").into_iter().filter(|file| !file.ends_with("lock")).collect()
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_kill_after_each_step_of_an_overwrite_leaves_one_whole_version() {
         sandbox.run(&format!("DWTASKS_FAULT=kill:{step} ingest-layer upper.sql --date 2024-01-15")).exits(-9);
         assert_eq!(sandbox.lines_in(PARTITION), if is_new { ["A", "B"] } else { ["a", "b"] }, "after {step}");
         sandbox.ingest("upper.sql").exits(0);
-        assert_eq!(sandbox.lines_in("lake/t"), ["A", "B"]);
+        assert_eq!((sandbox.lines_in(PARTITION), debris(&sandbox).len()), (vec!["A".into(), "B".into()], 0));
     }
 }
 
@@ -108,7 +108,7 @@ fn a_retry_replaces_what_it_appended_and_a_new_run_adds() {
     );
     let airflow = "AIRFLOW_CTX_DAG_ID=d AIRFLOW_CTX_TASK_ID=t AIRFLOW_CTX_DAG_RUN_ID";
     for (run, copies) in [("first", 1), ("first", 1), ("second", 2)] {
-        sandbox.ok(&format!("{airflow}={run} ingest-layer job.json add.sql --date 2024-01-15"));
+        sandbox.ok(&format!("{airflow}={run} ingest-layer job.json add.sql --date 2024-01-15 --rerun add"));
         assert_eq!(sandbox.lines_in(PARTITION), [vec!["a"; copies], vec!["b"; 2 * copies]].concat());
     }
 }

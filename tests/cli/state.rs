@@ -5,6 +5,7 @@ use crate::support::{Database, Robots, Sandbox, Server, file_reader, job, on_eac
 on_each_server!(
     every_run_is_recorded,
     first_runs_may_migrate_side_by_side,
+    the_first_format_is_migrated_with_its_rows,
     a_later_format_is_left_alone,
     a_target_has_one_writer_until_its_holder_dies,
     a_holder_on_another_host_is_waited_out,
@@ -56,7 +57,15 @@ fn first_runs_may_migrate_side_by_side(server: Server) {
         (0..8).for_each(|_| drop(scope.spawn(|| sandbox.ok("dwtasks sql -e 'SHOW TABLES'").hides("WARN"))));
     });
     assert_eq!(state.sql("SELECT count(*) FROM dwtasks_runs WHERE status = 'ok'"), ["8"]);
-    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations"), ["1"]);
+    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations"), ["1", "2"]);
+}
+
+fn the_first_format_is_migrated_with_its_rows(server: Server) {
+    let Setup { sandbox, state, .. } = setup(server, "");
+    sandbox.ok("classify");
+    state.sql("DROP TABLE dwtasks_loads;\nDELETE FROM dwtasks_migrations WHERE version > 1");
+    sandbox.ok(EXPORT);
+    assert_eq!(state.sql("SELECT (SELECT count(*) FROM dwtasks_runs), count(*) FROM dwtasks_loads"), ["2|1"]);
 }
 
 fn a_later_format_is_left_alone(server: Server) {
@@ -92,7 +101,8 @@ fn a_retry_never_doubles_an_insert(server: Server) {
     sandbox.ok(&format!("{EXPORT} --run-key one"));
     sandbox.ok(&format!("{EXPORT} --run-key one")).says("an earlier try");
     assert_eq!(target.sql("SELECT count(*) FROM t"), ["1"]);
-    sandbox.run(&format!("DWTASKS_FAULT=kill:swapped {EXPORT} --run-key two")).exits(-9);
+    sandbox.run(&format!("{EXPORT} --run-key two")).exits(2).says("--rerun add");
+    sandbox.run(&format!("DWTASKS_FAULT=kill:swapped {EXPORT} --run-key two --rerun add")).exits(-9);
     sandbox.run(&format!("{EXPORT} --run-key two")).exits(4).says("may be there");
     assert_eq!(target.sql("SELECT count(*) FROM t"), ["2"]);
 }

@@ -1,41 +1,26 @@
 //! What each MySQL failure means for a task.
 
-use mysql::{DriverError, MySqlError};
-
 use crate::error::Error;
 use crate::sensitive::mask_personal;
 
 /// Disk full, out of resources, too many connections, shutting down, lock waits, deadlock, killed, timed out.
 const PASSING: [u16; 17] =
     [1021, 1037, 1038, 1040, 1041, 1053, 1114, 1129, 1203, 1205, 1213, 1226, 1317, 1927, 1969, 3024, 4031];
+const PACKET_TOO_LARGE: u16 = 1153;
 /// Bad values that the server reports outside SQLSTATE classes 22 and 23.
 const BAD_DATA: [u16; 5] = [1265, 1364, 1366, 3819, 4025];
 
-pub fn translate(error: mysql::Error) -> Error {
-    let lost = |cause: &dyn std::fmt::Display| {
-        Error::unavailable(format!("no connection to the server: {cause}"))
-            .hint("check that it is up and reachable from this worker")
-    };
-    match error {
-        mysql::Error::MySqlError(error) => from_server(error),
-        mysql::Error::IoError(cause) if cause.kind() == std::io::ErrorKind::InvalidData => tls_refusal(&cause),
-        mysql::Error::IoError(cause) => lost(&cause),
-        mysql::Error::CodecError(cause) => lost(&cause),
-        mysql::Error::DriverError(DriverError::CouldNotConnect(Some((_, cause, _)))) => lost(&cause),
-        mysql::Error::DriverError(
-            cause @ (DriverError::CouldNotConnect(_) | DriverError::ConnectTimeout | DriverError::Timeout),
-        ) => lost(&cause),
-        mysql::Error::TlsError(cause) => tls_refusal(&cause),
-        mysql::Error::DriverError(cause) => Error::refused(cause),
-        other => Error::bug(other),
+/// From an error packet, after its first byte.
+#[cold]
+pub fn from_packet(packet: &[u8]) -> Error {
+    let Some((code, rest)) = packet.split_first_chunk() else { return super::wire::malformed() };
+    let (state, message) = rest.strip_prefix(b"#").and_then(|rest| rest.split_at_checked(5)).unwrap_or((&[], rest));
+    let (code, state, message) =
+        (u16::from_le_bytes(*code), String::from_utf8_lossy(state), String::from_utf8_lossy(message));
+    if code == PACKET_TOO_LARGE {
+        return Error::refused(format!("MySQL error {code}: {message}"))
+            .hint("a row is larger than the server's max_allowed_packet");
     }
-}
-
-fn tls_refusal(cause: &dyn std::fmt::Display) -> Error {
-    Error::refused(format!("TLS failed: {cause}")).hint("for a server older than TLS 1.2, add ?useSSL=false to the URL")
-}
-
-fn from_server(MySqlError { state, message, code }: MySqlError) -> Error {
     if PASSING.contains(&code) || state.starts_with("08") {
         Error::unavailable(format!("MySQL error {code}: {message}"))
     } else if BAD_DATA.contains(&code) || state.starts_with("22") || state.starts_with("23") {

@@ -1,28 +1,33 @@
-//! MySQL and MariaDB.
+//! MySQL and MariaDB, and the servers that speak their protocol.
 
-mod batches;
+mod client;
 mod errors;
+mod login;
+mod rows;
+mod truncate;
+mod wire;
 
-use std::time::Duration;
+use mysql_common::constants::ColumnFlags;
+use mysql_common::packets::Column;
 
-use mysql::consts::{CapabilityFlags, ColumnFlags};
-use mysql::prelude::Queryable;
-use mysql::{Conn, DriverError, Opts, OptsBuilder, SslOpts, Value};
-
-use self::batches::{BatchBuilder, Content};
-use self::errors::translate;
-use super::{Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, dialect};
-use crate::error::{Error, Result};
+use self::client::{Answer, Client};
+use self::login::Login;
+use self::rows::Decoder;
+use self::wire::malformed;
+use super::{
+    Conflict, Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, Target, dialect, params,
+};
+use crate::error::{Error, Kind, Result};
 use crate::os::interrupt::{self, OnStop};
-use crate::project::{Endpoint, MySqlAddress, TlsMode};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// The protocol's own limit. Naming it saves asking the server for its setting.
-const MAX_PACKET: usize = 1 << 30;
+use crate::project::{Endpoint, ServerAddress};
 
 pub struct MySqlDialect;
 
 impl Dialect for MySqlDialect {
+    fn quote_name(&self, name: &str) -> String {
+        dialect::in_backticks(name)
+    }
+
     /// In hex, which means the same with and without NO_BACKSLASH_ESCAPES.
     fn quote_text(&self, text: &str) -> String {
         format!("_utf8mb4 X'{}'", hex::encode(text))
@@ -32,13 +37,15 @@ impl Dialect for MySqlDialect {
         Ok("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000")
     }
 
-    fn on_duplicate_update(&self, quoted_columns: &[String]) -> Result<String> {
-        let assignments: Vec<_> = quoted_columns.iter().map(|column| format!("{column}=VALUES({column})")).collect();
-        Ok(format!(" ON DUPLICATE KEY UPDATE {}", assignments.join(",")))
-    }
-
-    fn commits_by_itself(&self, sql: &str) -> bool {
-        !["DELETE", "INSERT", "REPLACE", "UPDATE", "SELECT", "WITH", "SET"].contains(&dialect::first_word(sql).as_str())
+    fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
+        let on_duplicate = |assignments: String| ("INSERT", format!(" ON DUPLICATE KEY UPDATE {assignments}"));
+        Ok(match target.conflict {
+            Conflict::Fail => ("INSERT", String::new()),
+            Conflict::Replace => ("REPLACE", String::new()),
+            // INSERT IGNORE would also cut every value that does not fit.
+            Conflict::Ignore => on_duplicate(target.list(self, |column| format!("{column}={column}"))),
+            Conflict::Update(_) => on_duplicate(target.list(self, |column| format!("{column}=VALUES({column})"))),
+        })
     }
 
     fn long_text_and_table_options(&self) -> (&'static str, &'static str) {
@@ -47,68 +54,70 @@ impl Dialect for MySqlDialect {
 }
 
 pub struct MySql {
-    connection: Conn,
-    options: Opts,
+    client: Client,
+    login: Login,
+    id: u32,
+    /// False once the server has turned LOAD DATA LOCAL down, as MySQL 8 does by default.
+    may_load: bool,
     _cancel: Option<OnStop>,
 }
 
-impl MySql {
-    pub fn open(address: &MySqlAddress, endpoint: &Endpoint, purpose: Purpose) -> Result<Self> {
-        let patience = address.socket_timeout.unwrap_or(purpose.patience());
-        let options = OptsBuilder::new()
-            .ip_or_hostname(Some(&address.host))
-            .tcp_port(address.port)
-            .db_name(address.database.as_ref())
-            .user(endpoint.user.as_ref())
-            .pass(endpoint.password.as_ref().map(|password| password.reveal()).transpose()?)
-            .prefer_socket(false)
-            .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
-            .tcp_keepalive_time_ms(Some(60_000))
-            .read_timeout(Some(patience))
-            .write_timeout(Some(patience))
-            .max_allowed_packet(Some(MAX_PACKET))
-            .additional_capabilities(CapabilityFlags::CLIENT_FOUND_ROWS);
-        let (mut connection, options) = connect(options, address.tls).map_err(translate)?;
-        // The server drops a client that pauses for a minute, as ours does while a slow writer catches up.
-        connection.query_drop("SET NAMES utf8mb4, SESSION net_write_timeout = 3600").map_err(translate)?;
-        let cancel = (purpose != Purpose::State).then(|| {
-            let (options, id) = (options.clone(), connection.connection_id());
-            interrupt::on_stop(move || kill(options, id))
-        });
-        Ok(MySql { connection, options, _cancel: cancel })
-    }
-}
-
-fn connect(options: OptsBuilder, mode: TlsMode) -> mysql::Result<(Conn, Opts)> {
-    let tls = SslOpts::default()
-        .with_danger_accept_invalid_certs(!matches!(mode, TlsMode::VerifyCa | TlsMode::VerifyIdentity))
-        .with_danger_skip_domain_validation(mode != TlsMode::VerifyIdentity);
-    let attempt = |tls: Option<SslOpts>| {
-        let options = Opts::from(options.clone().ssl_opts(tls));
-        Ok((Conn::new(options.clone())?, options))
-    };
-    match attempt((mode != TlsMode::Disabled).then_some(tls)) {
-        Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if mode == TlsMode::Preferred => attempt(None),
-        other => other,
-    }
-}
-
 /// Ends a connection from outside, since the server goes on with a statement after its client has gone.
-fn kill(options: Opts, connection_id: u32) {
-    if let Err(error) = Conn::new(options).and_then(|mut other| other.query_drop(format!("KILL {connection_id}"))) {
+fn kill(login: &Login, id: u32) {
+    if let Err(error) = login.connect().and_then(|(wire, _)| Client::new(wire).send(&format!("KILL {id}"), &[])) {
         tracing::debug!("could not cancel the statement on the server: {error}");
     }
 }
 
-fn values(params: &[Param]) -> Vec<Value> {
-    let value = |param: &Param| match *param {
-        Param::Null => Value::NULL,
-        Param::Integer(number) => Value::Int(number),
-        Param::Real(number) => Value::Double(number),
-        Param::Text(text) => Value::Bytes(text.into()),
-        Param::Bytes(bytes) => Value::Bytes(bytes.into()),
-    };
-    params.iter().map(value).collect()
+/// The database, if it is named, and the table.
+fn name_parts(table: &str) -> (Option<String>, String) {
+    let unquoted = table.replace('`', "");
+    unquoted.split_once('.').map_or((None, unquoted.clone()), |(database, table)| (Some(database.into()), table.into()))
+}
+
+impl MySql {
+    pub fn open(address: &ServerAddress, endpoint: &Endpoint, purpose: Purpose) -> Result<Self> {
+        let (user, patience) = (endpoint.user.clone().unwrap_or_default(), purpose.patience(endpoint));
+        let login = Login { address: address.clone(), user, password: endpoint.revealed_password()?, patience };
+        let (wire, id) = login.connect()?;
+        let cancel = (purpose != Purpose::State)
+            .then(|| login.clone())
+            .map(|login| interrupt::on_stop(move || kill(&login, id)));
+        let mut server = MySql { client: Client::new(wire), login, id, may_load: true, _cancel: cancel };
+        // The server drops a client that pauses for a minute, as ours does while a slow writer catches up.
+        // Proxies and look-alikes may know only the first setting.
+        server
+            .execute("SET NAMES utf8mb4, SESSION net_write_timeout = 3600")
+            .or_else(|_| server.execute("SET NAMES utf8mb4"))?;
+        Ok(server)
+    }
+
+    /// Whether the server can prepare it. If not, running it as text gives the rows, or the reason.
+    fn prepares(&mut self, sql: &str) -> Result<bool> {
+        match self.client.prepare(sql) {
+            Err(error) if !error.message.starts_with("MySQL error") => Err(error),
+            prepared => Ok(prepared.is_ok()),
+        }
+    }
+
+    fn columns(&mut self, query: &str) -> Result<Vec<Column>> {
+        if self.prepares(query)? {
+            return Ok(self.client.prepare(query)?.columns.clone());
+        }
+        // Without preparing, only a query that gives no rows is cheap to ask.
+        let answer = query.ends_with("WHERE 1 = 0").then(|| self.client.send(query, &[])).transpose()?;
+        let Some(Answer::Rows(columns)) = answer else { return Ok(Vec::new()) };
+        self.client.drain(Answer::Rows(Vec::new())).map(|_| columns)
+    }
+
+    fn stream(&mut self, mut decoder: Decoder, on_batch: OnBatch) -> Result<()> {
+        while let Some(packet) = self.client.next_row()? {
+            if decoder.push(packet).ok_or_else(malformed)? {
+                decoder.take_batch()?.map_or(Ok(()), &mut *on_batch)?;
+            }
+        }
+        decoder.take_batch()?.map_or(Ok(()), on_batch)
+    }
 }
 
 impl Session for MySql {
@@ -117,53 +126,42 @@ impl Session for MySql {
     }
 
     fn execute(&mut self, sql: &str) -> Result<()> {
-        // Each result is read, because dropping them would hide an error in a later statement of the text.
-        let mut results = self.connection.query_iter(sql).map_err(translate)?;
-        while let Some(mut rows) = results.iter() {
-            rows.try_for_each(|row| row.map(drop)).map_err(translate)?;
-        }
-        Ok(())
+        let answer = self.client.send(sql, &[])?;
+        self.client.drain(answer).map(drop)
     }
 
     fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
-        let id = self.connection.connection_id();
-        let mut result = self.connection.query_iter(sql).map_err(translate)?;
-        if result.columns().as_ref().is_empty() {
-            return Err(Error::invalid("the statement is not a query"));
+        let is_binary = self.prepares(sql)?;
+        let mut answer = Some(if is_binary { self.client.execute(sql, &[])? } else { self.client.send(sql, &[])? });
+        let mut has_rows = false;
+        while let Some(current) = answer {
+            if let Answer::Rows(columns) = current {
+                // Closing the socket would stop the server only when it next sends a row.
+                self.stream(Decoder::new(&columns, is_binary), on_batch).inspect_err(|_| kill(&self.login, self.id))?;
+                has_rows = true;
+            }
+            answer = self.client.next_answer()?;
         }
-        let mut builder = BatchBuilder::new(result.columns().as_ref());
-        let streamed = result.try_for_each(|row| {
-            builder.append(&row.map_err(translate)?);
-            if builder.is_full() { on_batch(builder.finish()?) } else { Ok(()) }
-        });
-        match streamed {
-            // Dropping the result would otherwise read all the remaining rows.
-            Err(_) => kill(self.options.clone(), id),
-            Ok(()) if !builder.is_empty() => on_batch(builder.finish()?)?,
-            Ok(()) => {}
-        }
-        streamed
+        if has_rows { Ok(()) } else { Err(Error::invalid("the statement is not a query")) }
     }
 }
 
 impl Database for MySql {
     fn run(&mut self, sql: &str, params: &[Param]) -> Result<u64> {
-        self.connection.exec_drop(sql, values(params)).map_err(translate)?;
-        Ok(self.connection.affected_rows())
+        let answer = self.client.execute(sql, params)?;
+        self.client.drain(answer)
     }
 
     fn fetch(&mut self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
-        let cell = |value: Value| match value {
-            Value::NULL => None,
-            Value::Bytes(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
-            number => Some(number.as_sql(true)),
-        };
-        let row = |row: mysql::Row| Row(row.unwrap().into_iter().map(cell).collect());
-        self.connection.exec_map(sql, values(params), row).map_err(translate)
+        let Answer::Rows(columns) = self.client.execute(sql, params)? else { return Ok(Vec::new()) };
+        let (mut decoder, mut rows) = (Decoder::new(&columns, true), Vec::new());
+        while let Some(packet) = self.client.next_row()? {
+            rows.push(decoder.row(packet).ok_or_else(malformed)?);
+        }
+        Ok(rows)
     }
 
     fn begin(&mut self) -> Result<()> {
-        // Unlike BEGIN, this opens a new transaction after a TRUNCATE has committed the first.
         self.execute(
             "SET autocommit = 0, SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')",
         )
@@ -174,36 +172,70 @@ impl Database for MySql {
         self.execute("SET autocommit = 1")
     }
 
-    fn describe(&mut self, table: &str, columns: &str) -> Result<Vec<ServerColumn>> {
-        let result =
-            self.connection.query_iter(format!("SELECT {columns} FROM {table} WHERE 1 = 0")).map_err(translate)?;
-        let column = |column: &mysql::Column| ServerColumn {
-            name: column.name_str().into_owned(),
-            holds_text: matches!(Content::of(column), Content::Text | Content::Bytes),
-        };
-        Ok(result.columns().as_ref().iter().map(column).collect())
+    fn describe(&mut self, query: &str) -> Result<Vec<ServerColumn>> {
+        Ok(self.columns(query)?.iter().map(rows::server_column).collect())
     }
 
-    fn integer_key(&mut self, table: &str) -> Result<Option<String>> {
-        let result = self.connection.query_iter(format!("SELECT * FROM {table} WHERE 1 = 0")).map_err(translate)?;
-        let columns = result.columns();
-        let key: Vec<_> =
-            columns.as_ref().iter().filter(|column| column.flags().contains(ColumnFlags::PRI_KEY_FLAG)).collect();
-        Ok(match key[..] {
-            [only] if Content::of(only) == Content::Integer => Some(only.name_str().into_owned()),
+    fn comments(&mut self, table: &str) -> Result<Vec<Row>> {
+        let (database, table) = name_parts(table);
+        self.fetch(
+            "SELECT column_name, column_comment FROM information_schema.columns WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?",
+            params![database.as_ref(), &table],
+        )
+    }
+
+    /// Connections share no snapshot, so only the primary key will do, which a row does not move along.
+    fn split_key(&mut self, table: &str, wanted: Option<&str>) -> Result<Option<String>> {
+        let Some(wanted) = wanted else { return Ok(None) };
+        let mut key = self.columns(&format!("SELECT * FROM {table} WHERE 1 = 0"))?;
+        key.retain(|column| column.flags().contains(ColumnFlags::PRI_KEY_FLAG));
+        Ok(match &key[..] {
+            [only] if rows::is_integer(only) && only.name_str().eq_ignore_ascii_case(wanted) => {
+                Some(only.name_str().into_owned())
+            }
             _ => None,
         })
     }
 
     fn can_roll_back(&mut self, table: &str) -> Result<bool> {
-        let unquoted = table.replace('`', "");
-        let (database, table) =
-            unquoted.split_once('.').map_or((None, &*unquoted), |(database, table)| (Some(database), table));
+        let (database, table) = name_parts(table);
         let engines = self.fetch(
             "SELECT e.transactions FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine \
              WHERE t.table_schema = COALESCE(?, DATABASE()) AND t.table_name = ?",
-            super::params![database, table],
+            params![database.as_ref(), &table],
         )?;
         Ok(engines.first().is_some_and(|engine| engine.text(0) == "YES"))
+    }
+
+    fn stand_in(&mut self, sql: &str, target: &Target) -> Result<Option<String>> {
+        truncate::stand_in(self, sql, target)
+    }
+
+    /// LOAD DATA LOCAL turns every error into a warning, even in strict mode, so any warning undoes it.
+    fn load(&mut self, target: &Target, lines: &[u8], rows: usize) -> Result<bool> {
+        let needs_types = target
+            .columns
+            .iter()
+            .any(|column| column.is_bits || column.column_type == crate::model::ColumnType::Binary);
+        if !self.may_load || needs_types || matches!(target.conflict, Conflict::Ignore | Conflict::Update(_)) {
+            return Ok(false);
+        }
+        let statement = format!(
+            "LOAD DATA LOCAL INFILE 'rows' {} INTO TABLE {} CHARACTER SET utf8mb4 \
+             FIELDS TERMINATED BY X'09' ESCAPED BY X'5C' LINES TERMINATED BY X'0A' ({})",
+            if target.conflict == Conflict::Replace { "REPLACE" } else { "" },
+            target.table,
+            target.list(&MySqlDialect, str::to_owned),
+        );
+        let loaded = self.execute("SAVEPOINT dwtasks").map(|()| self.client.send(&statement, lines));
+        match loaded {
+            Ok(Ok(Answer::Done { rows: written, warnings: 0 })) if written >= rows as u64 => Ok(true),
+            Err(error) | Ok(Err(error)) if error.kind == Kind::Unavailable => Err(error),
+            Err(_) => Ok(false),
+            Ok(other) => {
+                self.may_load = !other.is_err_and(|error| error.kind == Kind::Refused);
+                self.execute("ROLLBACK TO SAVEPOINT dwtasks").map(|()| false)
+            }
+        }
     }
 }

@@ -13,11 +13,18 @@ pub struct Ledger {
     /// `None` where there is nothing to record: the write can be repeated, or no retry can be recognized.
     key: Option<String>,
     target: String,
+    is_repeatable: bool,
 }
 
 impl Ledger {
-    pub fn new(context: &Context, key: Option<String>, target: &str) -> Self {
-        Ledger { state: context.state.clone(), run: context.run.clone(), key, target: target.to_owned() }
+    pub fn new(context: &Context, is_repeatable: bool, key: Option<String>, target: &str) -> Self {
+        let key = key.filter(|_| !is_repeatable);
+        Ledger { state: context.state.clone(), run: context.run.clone(), key, target: target.to_owned(), is_repeatable }
+    }
+
+    /// Whether sending the rows twice would double them.
+    pub fn matters(&self) -> bool {
+        !self.is_repeatable
     }
 
     pub fn is_done(&self) -> Result<bool> {
@@ -37,8 +44,15 @@ impl Ledger {
         self.record("sending")
     }
 
-    pub fn done(&self) -> Result<()> {
-        self.record("done")
+    pub fn done(&self) {
+        if let Err(error) = self.record("done") {
+            tracing::warn!("the rows are written, but a retry would not know: {error}");
+        }
+    }
+
+    /// For when the server has said that it took nothing. If this fails, a retry only asks for a needless look.
+    pub fn withdraw(&self) {
+        let _ = self.state.run("DELETE FROM dwtasks_writes WHERE write_key = ?", params![self.key.as_ref()]);
     }
 
     fn record(&self, status: &str) -> Result<()> {

@@ -1,0 +1,150 @@
+//! Connecting and logging in.
+
+use std::net::{TcpStream, ToSocketAddrs};
+use std::time::Duration;
+
+use mysql_common::constants::CapabilityFlags as Can;
+use mysql_common::io::ParseBuf;
+use mysql_common::packets::{AuthPlugin, HandshakePacket, HandshakeResponse, SslRequest};
+use mysql_common::proto::MySerialize;
+
+use super::wire::{Wire, malformed};
+use crate::connect::{CONNECT_TIMEOUT, lost, tls};
+use crate::error::{Error, Result};
+use crate::project::{ServerAddress, TlsMode};
+
+/// The protocol's own limit.
+const MAX_PACKET: u32 = 1 << 30;
+const UTF8MB4: u8 = 45;
+const WANTED: Can = Can::CLIENT_PROTOCOL_41
+    .union(Can::CLIENT_LONG_PASSWORD)
+    .union(Can::CLIENT_LONG_FLAG)
+    .union(Can::CLIENT_SECURE_CONNECTION)
+    .union(Can::CLIENT_PLUGIN_AUTH)
+    .union(Can::CLIENT_TRANSACTIONS)
+    .union(Can::CLIENT_FOUND_ROWS)
+    .union(Can::CLIENT_MULTI_STATEMENTS)
+    .union(Can::CLIENT_MULTI_RESULTS)
+    .union(Can::CLIENT_PS_MULTI_RESULTS)
+    // Only rows in memory are ever sent, whatever file the server asks for.
+    .union(Can::CLIENT_LOCAL_FILES);
+
+#[derive(Clone)]
+pub struct Login {
+    pub address: ServerAddress,
+    pub user: String,
+    pub password: String,
+    pub patience: Duration,
+}
+
+fn serialized(packet: &impl MySerialize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    packet.serialize(&mut bytes);
+    bytes
+}
+
+impl Login {
+    /// Gives the connection's id too.
+    pub fn connect(&self) -> Result<(Wire, u32)> {
+        match self.attempt(self.address.tls != TlsMode::Disabled) {
+            // MySQL 5.6 and 5.7 may offer only versions of TLS that are withdrawn.
+            Err(error) if self.address.tls == TlsMode::Preferred && error.message.starts_with("TLS failed") => {
+                tracing::info!("{error}; connecting without it");
+                self.attempt(false)
+            }
+            other => other,
+        }
+    }
+
+    fn socket(&self) -> std::io::Result<TcpStream> {
+        let mut attempt = Err(std::io::Error::other("the name has no address"));
+        for address in (self.address.host.as_str(), self.address.port).to_socket_addrs()? {
+            attempt = attempt.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
+        }
+        let socket = attempt?;
+        socket.set_nodelay(true)?;
+        socket2::SockRef::from(&socket)
+            .set_tcp_keepalive(&socket2::TcpKeepalive::new().with_time(Duration::from_secs(60)))?;
+        Ok(socket)
+    }
+
+    fn attempt(&self, wants_tls: bool) -> Result<(Wire, u32)> {
+        let socket = self.socket().map_err(lost)?;
+        let mut wire = Wire::new(socket.try_clone()?, self.patience);
+        wire.set_patience(&socket, self.patience.min(CONNECT_TIMEOUT))?;
+        let greeting = ParseBuf(wire.read()?).parse::<HandshakePacket>(()).map_err(|_| malformed())?.into_owned();
+        let mut can = WANTED & greeting.capabilities();
+        can.set(Can::CLIENT_CONNECT_WITH_DB, self.address.database.is_some());
+        let is_secure = wants_tls && greeting.capabilities().contains(Can::CLIENT_SSL);
+        if is_secure {
+            can |= Can::CLIENT_SSL;
+            wire.write(&serialized(&SslRequest::new(can, MAX_PACKET, UTF8MB4)))?;
+            let name = self.address.host.clone().try_into().map_err(Error::invalid)?;
+            wire = wire
+                .secured(rustls::ClientConnection::new(tls::config(&self.address)?.into(), name).map_err(Error::bug)?);
+        } else if !matches!(self.address.tls, TlsMode::Disabled | TlsMode::Preferred) {
+            return Err(Error::refused("the URL requires TLS, and the server offers none"));
+        }
+        // If the account has another plugin, the server asks to switch.
+        let plugin = greeting.auth_plugin().filter(|plugin| *plugin == AuthPlugin::CachingSha2Password);
+        let (plugin, nonce) = (plugin.unwrap_or(AuthPlugin::MysqlNativePassword), greeting.nonce());
+        let (user, database) = (Some(self.user.as_bytes()), self.address.database.as_ref().map(String::as_bytes));
+        let proof = Some(self.proof(&plugin, &nonce, is_secure)?);
+        wire.write(&serialized(&HandshakeResponse::new(
+            proof,
+            (5, 5, 3),
+            user,
+            database,
+            Some(plugin),
+            can,
+            None,
+            MAX_PACKET,
+        )))?;
+        self.finish(&mut wire, nonce, is_secure)?;
+        wire.set_patience(&socket, self.patience)?;
+        Ok((wire, greeting.connection_id()))
+    }
+
+    fn in_clear(&self) -> Vec<u8> {
+        [self.password.as_bytes(), &[0]].concat()
+    }
+
+    fn proof(&self, plugin: &AuthPlugin, nonce: &[u8], is_secure: bool) -> Result<Vec<u8>> {
+        match plugin {
+            AuthPlugin::MysqlNativePassword | AuthPlugin::CachingSha2Password => {
+                Ok(plugin.gen_data(Some(&self.password), nonce).map(|proof| proof.to_vec()).unwrap_or_default())
+            }
+            AuthPlugin::MysqlClearPassword if is_secure => Ok(self.in_clear()),
+            other => Err(Error::refused(format!(
+                "the login method {} is not supported",
+                String::from_utf8_lossy(other.as_bytes())
+            ))
+            .hint("check the user name; an account needs caching_sha2_password or mysql_native_password")),
+        }
+    }
+
+    fn finish(&self, wire: &mut Wire, mut nonce: Vec<u8>, is_secure: bool) -> Result<()> {
+        loop {
+            let answer = match wire.read()? {
+                [0, ..] => return Ok(()),
+                [0xfe, switch @ ..] => {
+                    let (name, data) =
+                        switch.split_at(switch.iter().position(|&byte| byte == 0).ok_or_else(malformed)?);
+                    nonce = data[1..].iter().take(20).copied().collect();
+                    self.proof(&AuthPlugin::from_bytes(name), &nonce, is_secure)?
+                }
+                // caching_sha2_password: it knew the password, or wants it in full, or sends the key to encrypt it with.
+                [1, 3] => continue,
+                [1, 4] if is_secure => self.in_clear(),
+                [1, 4] => vec![2],
+                [1, key @ ..] => {
+                    let masked: Vec<u8> =
+                        self.in_clear().iter().zip(nonce.iter().cycle()).map(|(byte, mask)| byte ^ mask).collect();
+                    mysql_common::crypto::encrypt(&masked, key)
+                }
+                _ => return Err(malformed()),
+            };
+            wire.write(&answer)?;
+        }
+    }
+}

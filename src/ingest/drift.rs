@@ -1,0 +1,99 @@
+//! Columns map by position, so a source that has changed under a job would fill the wrong ones.
+
+use crate::datax::{FileWriter, Job, Reader, Writer};
+use crate::error::{Error, Result};
+use crate::flow::check_width;
+use crate::lake::Encoding;
+use crate::model::{Column, TableDef};
+
+fn names(columns: &[Column]) -> Vec<String> {
+    columns.iter().map(|column| column.name.to_lowercase()).collect()
+}
+
+/// A name that both sides have, in different places. Names that differ may have been changed on purpose.
+fn misplaced(left: &[String], right: &[String]) -> Option<(String, usize, usize)> {
+    let moved = left.iter().enumerate().filter(|(at, name)| !name.is_empty() && right.get(*at) != Some(name));
+    moved
+        .filter_map(|(at, name)| Some((name.clone(), at + 1, 1 + right.iter().position(|other| other == name)?)))
+        .next()
+}
+
+fn drifted(what: String) -> Error {
+    Error::invalid(format!("the columns have drifted: {what}"))
+        .hint("make the two sides agree, or list the reader's columns; --force loads by position all the same")
+}
+
+/// Returns both sides' names, to compare with the next time. `before` has those of the last time.
+pub fn check(
+    job: &Job,
+    source: &[Column],
+    target: &[Column],
+    before: Option<&(String, String)>,
+    force: bool,
+) -> Result<(String, String)> {
+    let (source, target) = (names(source), names(target));
+    let now = (source.join(","), target.join(","));
+    if source.is_empty() || target.is_empty() {
+        return Ok(now);
+    }
+    let derives = matches!(&job.writer, Writer::Files(writer) if writer.derives_columns);
+    let follows_a_table = match (&job.reader, &job.writer) {
+        (_, Writer::Database(writer)) if writer.columns == ["*"] => true,
+        (_, Writer::StreamLoad(writer)) if writer.columns == ["*"] => true,
+        (Reader::Database(reader), _) => derives || reader.takes_all_columns(),
+        (Reader::Files(reader), _) => reader.columns.is_none(),
+        (Reader::Stream(_), _) => false,
+    };
+    let only_in = |these: &[String], those: &[String]| {
+        these.iter().filter(|name| !those.contains(name)).cloned().collect::<Vec<_>>().join(", ")
+    };
+    let difference = format!(
+        "only the source has [{}], and only the target has [{}]",
+        only_in(&source, &target),
+        only_in(&target, &source)
+    );
+    check_width(source.len(), target.len()).map_err(|error| {
+        if source[0].is_empty() { error } else { Error { message: format!("{error}: {difference}"), ..error } }
+    })?;
+    let moved = misplaced(&source, &target)
+        .map(|(name, from, to)| format!("`{name}` is column {from} of the source and column {to} of the target"));
+    let has_changed =
+        before.is_some_and(|(old_source, old_target)| *old_source != now.0 && *old_target == now.1 && source != target);
+    match moved {
+        _ if force => Ok(now),
+        Some(moved) if follows_a_table => Err(drifted(moved)),
+        None if derives && source != target || follows_a_table && has_changed => Err(drifted(difference)),
+        moved => {
+            moved.inspect(|moved| tracing::warn!("{moved}"));
+            Ok(now)
+        }
+    }
+}
+
+/// The table that the files will be read as.
+pub fn check_table(writer: &FileWriter, columns: &[Column], table: &TableDef, keys_in_path: usize) -> Result<()> {
+    let (written, defined) = (names(columns), names(&table.columns));
+    let problem = match (&writer.encoding, &table.format) {
+        _ if keys_in_path < table.partition_columns.len() => Some("the path names none of its partitions".into()),
+        (Encoding::Parquet(..), crate::model::FileFormat::Parquet) => {
+            let lacking = written
+                .iter()
+                .find(|name| !defined.contains(name))
+                .zip(defined.iter().find(|name| !written.contains(name)));
+            lacking.map(|(extra, lacking)| {
+                format!("Parquet is read by name, and the job writes `{extra}` but not `{lacking}`")
+            })
+        }
+        (Encoding::Text { dialect, .. }, crate::model::FileFormat::Text(format))
+            if dialect.delimiter == format.delimiter.to_string() || written.len() == 1 =>
+        {
+            misplaced(&written, &defined)
+                .map(|(name, from, to)| format!("`{name}` is column {from} of the job and column {to} of the table"))
+        }
+        _ => Some("its file format or delimiter is another".into()),
+    };
+    problem.map_or(Ok(()), |problem| {
+        Err(Error::invalid(format!("the job does not fit {}: {problem}", table.name))
+            .hint("mend one of them, or pass --force"))
+    })
+}

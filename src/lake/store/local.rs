@@ -1,0 +1,69 @@
+//! A local or mounted disk.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::{Entry, Output, Store};
+use crate::error::{At, Result};
+use crate::lake::CONTROL_FOLDER;
+use crate::os::files;
+
+#[derive(Debug)]
+pub struct Local;
+
+impl Output for File {
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(self.sync_data()?)
+    }
+}
+
+impl Store for Local {
+    fn list(&self, folder: &Path) -> Result<Option<Vec<Entry>>> {
+        let Some(listing) = files::if_found(fs_err::read_dir(folder))? else { return Ok(None) };
+        let mut entries = Vec::new();
+        for entry in listing {
+            let entry = entry?;
+            entries.extend(files::if_found(fs_err::metadata(entry.path()))?.map(|found| Entry {
+                name: entry.file_name().to_string_lossy().into_owned(),
+                is_folder: found.is_dir(),
+                bytes: found.len(),
+                modified: found.mtime() * 1000 + found.mtime_nsec() / 1_000_000,
+            }));
+        }
+        Ok(Some(entries))
+    }
+
+    fn read(&self, file: &Path) -> Result<Box<dyn Read + Send>> {
+        Ok(Box::new(fs_err::File::open(file)?))
+    }
+
+    fn create(&self, file: &Path) -> Result<Box<dyn Output>> {
+        files::create_folders(files::folder_of(file))?;
+        Ok(Box::new(files::create_new(file).at(file.display())?))
+    }
+
+    fn rename(&self, file: &Path, to: &Path) -> Result<()> {
+        files::create_folders(files::folder_of(to))?;
+        fs_err::rename(file, to)?;
+        Ok(File::open(files::folder_of(to))?.sync_all()?)
+    }
+
+    fn delete(&self, folder: &Path) -> Result<()> {
+        files::if_found(fs_err::remove_dir_all(folder))?;
+        // Our own folders go too once they are empty, so that a folder of exports holds nothing else.
+        let ours = folder.ancestors().skip(1).take_while(|above| above.iter().any(|name| name == CONTROL_FOLDER));
+        ours.take(2).for_each(|above| drop(std::fs::remove_dir(above)));
+        Ok(())
+    }
+
+    fn make_folder(&self, folder: &Path) -> Result<()> {
+        files::create_folders(folder)
+    }
+
+    /// A folder of exports may be a mount point, or lie in one that we may not write to.
+    fn control_folder(&self, target: &Path) -> PathBuf {
+        target.join(CONTROL_FOLDER)
+    }
+}
