@@ -64,7 +64,7 @@ free_port() {
 await() {
   servers+=($!)
   for _ in $(seq 600); do
-    grep -q "$2" "$scratch/$1.log" && return
+    grep -qs "$2" "$scratch/$1.log" && return
     kill -0 $! || break
     sleep 0.2
   done

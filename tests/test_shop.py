@@ -1,7 +1,7 @@
 """The shop's pipeline, against figures worked out here from the source's rows."""
 
 import gzip
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 
 import pyarrow as pa
@@ -75,6 +75,11 @@ def table(shop, name):
     return ds.dataset(shop.folder / f"var/warehouse/{database}.db/{name}", partitioning="hive").to_table()
 
 
+def in_utc(text):
+    """INT96 holds an instant, and the shop is in Shanghai."""
+    return datetime.fromisoformat(text) - timedelta(hours=8)
+
+
 def test_the_dashboard_equals_the_sources_figures(shop, source):
     for day in DAYS:
         run_day(shop, day)
@@ -88,8 +93,8 @@ def test_pyarrow_reads_the_sources_values_from_the_partitions(shop, source):
     users, orders = table(shop, "ods.ods_user_info"), table(shop, "ods.ods_order_info")
     assert users.schema.field("birthday").type == pa.date32()
     assert orders.schema.field("total_amount").type == pa.decimal128(16, 2)
-    assert orders.schema.field("create_time").type == pa.timestamp("us")
-    readers = {int: int, str: str, Decimal: Decimal, date: date.fromisoformat, datetime: datetime.fromisoformat}
+    assert orders.schema.field("create_time").type == pa.timestamp("ns")
+    readers = {int: int, str: str, Decimal: Decimal, date: date.fromisoformat, datetime: in_utc}
     for loaded, name in [(users, "user_info"), (orders, "order_info")]:
         expected = {int(row["id"]): row for row in rows(source, name) if row["create_time"][:10] <= DAYS[0]}
         assert sorted(loaded["id"].to_pylist()) == sorted(expected)

@@ -56,7 +56,7 @@ pub fn driver(address: &OdbcAddress) -> Result<String> {
 
 fn translate(error: odbc_api::Error) -> Error {
     let odbc_api::Error::Diagnostics { record, .. } = &error else { return Error::refused(error) };
-    let (state, text) = (record.state.as_str(), String::from_utf8_lossy(&record.message));
+    let (state, text) = (record.state.as_str(), String::from_utf16_lossy(&record.message));
     let message = |text: &str| format!("ODBC error {state}: {}", mask_personal(text.trim()));
     match &state[..2] {
         // Drivers quote the value, each in its own way.

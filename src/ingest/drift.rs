@@ -57,8 +57,10 @@ pub fn check(
     })?;
     let moved = misplaced(&source, &target)
         .map(|(name, from, to)| format!("`{name}` is column {from} of the source and column {to} of the target"));
-    let has_changed =
-        before.is_some_and(|(old_source, old_target)| *old_source != now.0 && *old_target == now.1 && source != target);
+    let is_named = |names: &str| names.contains(|letter| letter != ',');
+    let has_changed = before.is_some_and(|(old_source, old_target)| {
+        is_named(old_source) && is_named(&now.0) && *old_source != now.0 && *old_target == now.1 && source != target
+    });
     match moved {
         _ if force => Ok(now),
         Some(moved) if follows_a_table => Err(drifted(moved)),

@@ -46,13 +46,16 @@ pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Inge
         Work::Foreign(job) => return record(load.target(&context.project), &|step| foreign::run(job, context, step)),
     };
     jobs.iter().enumerate().try_for_each(|(index, job)| {
-        let history =
-            History { state: &context.state, job_key: digest([&load.identity, &index.to_string()]), date: load.date };
+        let target = super::plan::target(job, &context.project);
+        // A folder changes with the date, and its files say for themselves who wrote them.
+        let table = if matches!(job.writer, Writer::Files(_)) { "" } else { &target };
+        let job_key = digest([&load.identity, &index.to_string(), table]);
+        let history = History { state: &context.state, job_key, date: load.date };
         let run_key = context.run_key.as_ref().map_or_else(unique_token, |key| digest([key]));
         let transfer = Transfer { load, job, choices, context, past: history.past(), history, run_key };
         let owner =
             || if let Writer::Files(writer) = &job.writer { derive::table_of(writer, &context.project) } else { None };
-        record(super::plan::target(job, &context.project), &|step| {
+        record(target, &|step| {
             let outcome = transfer.run(step);
             // Each of its tables commits by itself.
             step.atomic &= jobs.len() == 1;

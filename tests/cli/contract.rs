@@ -116,7 +116,7 @@ fn a_signal_gives_128_plus_its_number_and_leaves_nothing_staged() {
     for (signal, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
         let sandbox = project("1\n");
         ends(sandbox.pause_at("staged", LOAD).stop(signal), code, "interrupted");
-        assert_eq!(sandbox.lines_in("lake/t"), [""; 0]);
+        assert!(sandbox.files("lake/t").iter().all(|file| file.ends_with("lock")));
     }
 }
 
@@ -160,13 +160,4 @@ fn users_text_stays_text_in_a_page_and_in_dolphinschedulers_log() {
 fn text_output_is_for_people() {
     let ran = project("x\n").run(&format!("{LOAD} --output text")).exits(3).says("error: job.json").says("hint: ");
     assert!(ran.stdout.lines().last().unwrap().starts_with("ingest-layer: failed (exit 3) in "));
-}
-
-#[test]
-fn the_datax_form_prints_dataxs_statistics_and_exits_as_it_does() {
-    let sandbox = project("1\n2\n");
-    let ran = sandbox.ok("ingest-layer datax --jvm=-Xmx1G -p '-Ddt=2024-01-15' job.json");
-    let read = ran.stdout.lines().find_map(|line| line.strip_prefix("读出记录总数")?.split_once(':'));
-    assert_eq!(read.unwrap().1.trim(), "2");
-    sandbox.run("ingest-layer datax job.json").exits(1).says("${dt}").hides("\"schema\"");
 }

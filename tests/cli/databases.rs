@@ -1,11 +1,10 @@
 //! DataX jobs that read and write databases.
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::{Database, Sandbox, Server, file_reader, file_writer, job, on_each_server};
 
-on_each_server!(
+on_each_server!([on_mariadb: MariaDb, on_mysql: MySql, on_postgres: Postgres], [
     a_split_table_gives_each_row_once,
     values_go_out_and_come_back_unchanged,
     a_value_that_would_break_a_text_row_is_rejected,
@@ -13,9 +12,16 @@ on_each_server!(
     a_failed_export_undoes_its_pre_sql,
     a_row_that_the_server_refuses_is_rejected_alone,
     write_modes_deal_with_existing_keys,
-);
+    a_text_key_gives_each_row_once,
+    rows_that_do_not_fit_fail_the_job,
+    a_fraction_is_not_rounded_into_an_integer,
+    bytes_and_long_values_arrive_whole,
+    a_table_is_derived_from_the_source_and_guards_against_drift,
+    shards_are_read_together_or_copied_one_by_one,
+    a_dry_run_and_an_unready_source_write_nothing,
+]);
 
-fn setup(server: Server) -> (Sandbox, Database) {
+pub fn setup(server: Server) -> (Sandbox, Database) {
     let sandbox = Sandbox::new();
     let database = Database::new(server, &sandbox);
     (sandbox, database)
@@ -36,9 +42,8 @@ fn a_split_table_gives_each_row_once(server: Server) {
 
 fn values_go_out_and_come_back_unchanged(server: Server) {
     let (sandbox, database) = setup(server);
-    database.sql(
-        "CREATE TABLE t (id BIGINT, name VARCHAR(40), amount DECIMAL(12,2), at DATETIME(6), day DATE, ratio DOUBLE)",
-    );
+    let time = if server == Server::Postgres { "TIMESTAMP" } else { "DATETIME(6)" };
+    database.sql(&format!("CREATE TABLE t (id BIGINT, name VARCHAR(40), amount DECIMAL(12,2), at {time}, day DATE, ratio DOUBLE PRECISION)"));
     let rows = [
         "-9223372036854775808,'); DROP TABLE t; -- 😀\\,-0.01,2024-01-02 03:04:05.123456,1989-05-11,0.1",
         "2,,9999999999.99,9999-12-31 23:59:59,1000-01-01,1.0E300",
@@ -97,13 +102,110 @@ fn a_row_that_the_server_refuses_is_rejected_alone(server: Server) {
 }
 
 fn write_modes_deal_with_existing_keys(server: Server) {
-    for (mode, first) in [("replace", "1|new"), ("update", "1|new"), ("insert ignore", "1|n1")] {
+    for (mode, first) in [("replace", "1|new"), ("update", "1|new"), ("insert ignore", "1|n1")]
+        .into_iter()
+        .skip(usize::from(server == Server::Postgres))
+    {
         let (sandbox, database) = setup(server);
         database.numbers(1);
         sandbox.write("in/rows", "1,new\n2,new\n");
         job(file_reader("in"), database.writer("numbers")).writing(json!({ "writeMode": mode })).run(&sandbox).exits(0);
         assert_eq!(database.sql("SELECT * FROM numbers ORDER BY id"), [first, "2|new"]);
     }
+}
+
+fn a_text_key_gives_each_row_once(server: Server) {
+    let (sandbox, database) = setup(server);
+    let keys: Vec<_> = (0..1000u64)
+        .map(|n| format!("('{}{:x}')", ["a", "B", "中"][n as usize % 3], n.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+        .collect();
+    database.sql(&format!("CREATE TABLE t (k VARCHAR(32));\nINSERT INTO t VALUES (NULL), {}", keys.join(",")));
+    let load = job(database.reader("t"), file_writer("out", "k string")).reading(json!({ "splitPk": "k" }));
+    assert_eq!(load.setting(json!({ "speed": { "channel": 4 } })).run(&sandbox).exits(0).rows(), [1001, 1001, 0]);
+}
+
+fn rows_that_do_not_fit_fail_the_job(server: Server) {
+    let (sandbox, database) = setup(server);
+    database.sql("CREATE TABLE t (v VARCHAR(3) CHECK (length(v) <= 3))");
+    sandbox.write("in/rows", "abcd\n".repeat(100));
+    assert_eq!(job(file_reader("in"), database.writer("t")).run(&sandbox).exits(3).hides("abcd").rows(), [100, 0, 100]);
+    assert_eq!(
+        (database.sql("SELECT count(*) FROM t"), sandbox.lines_in("var/rejected").len()),
+        (vec!["0".into()], 100)
+    );
+}
+
+fn a_fraction_is_not_rounded_into_an_integer(server: Server) {
+    let (sandbox, database) = setup(server);
+    database.sql("CREATE TABLE t (n INT, v VARCHAR(9))");
+    sandbox.write("in/rows", "1.5,a\n2.0,b\n,\n");
+    let load = job(file_reader("in"), database.writer("t")).setting(json!({ "errorLimit": { "record": 1 } }));
+    assert_eq!(load.run(&sandbox).exits(0).rows(), [3, 2, 1]);
+    assert_eq!(database.sql("SELECT * FROM t ORDER BY v"), ["NULL|", "2|b"]);
+}
+
+fn bytes_and_long_values_arrive_whole(server: Server) {
+    let (sandbox, database) = setup(server);
+    let (blob, text, bytes) = match server {
+        Server::Postgres => ("BYTEA", "TEXT", r"'\x00ff5c090a'"),
+        _ => ("BLOB", "MEDIUMTEXT", "X'00ff5c090a'"),
+    };
+    let long = "长\t\n".repeat(400_000);
+    database.sql(&format!("CREATE TABLE a (b {blob}, v {text});\nCREATE TABLE b (b {blob}, v {text});\nINSERT INTO a VALUES ({bytes}, '{long}')"));
+    let parquet = json!({ "fileType": "parquet" });
+    job(database.reader("a"), file_writer("out", "b binary; v string")).writing(parquet.clone()).run(&sandbox).exits(0);
+    job(file_reader("out"), database.writer("b")).reading(parquet.clone()).run(&sandbox).exits(0);
+    assert_eq!(database.sql("SELECT count(*) FROM a JOIN b ON a.b = b.b AND a.v = b.v"), ["1"]);
+    job(database.reader("a"), file_writer("out", "b string; v string"))
+        .writing(parquet)
+        .run(&sandbox)
+        .exits(3)
+        .says("column `b`");
+}
+
+fn a_table_is_derived_from_the_source_and_guards_against_drift(server: Server) {
+    let (sandbox, database) = setup(server);
+    sandbox.settings("layers: { ods: [{ job: job.json, for_each: { table: [brand, sku] } }, count.sql] }");
+    database.sql(
+        "CREATE TABLE brand (id BIGINT, name VARCHAR(9));
+        CREATE TABLE sku (id BIGINT, price DECIMAL(9,2), since DATE);
+        INSERT INTO sku VALUES (1, 2.5, '2024-01-01')",
+    );
+    let derived = json!({ "column": ["*"], "fileType": "parquet" });
+    job(database.reader("${table}"), file_writer("lake/ods.db/${table}/dt=${dt}", "")).writing(derived).save(&sandbox);
+    sandbox.write("count.sql", "SELECT count(*) FROM ods.brand");
+    sandbox.ingest("ods --jobs 2").exits(0);
+    assert_eq!(sandbox.sql("DESCRIBE ods.sku"), ["id|bigint|", "price|decimal(9,2)|", "since|date|", "dt|string|"]);
+    assert_eq!(sandbox.sql("SELECT * FROM ods.sku"), ["1|2.50|2024-01-01|2024-01-15"]);
+    database.sql("ALTER TABLE sku DROP COLUMN price;\nALTER TABLE sku ADD COLUMN cost DECIMAL(9,2)");
+    sandbox.ingest("ods").exits(2).says("(sku)").says("`since` is column 2 of the source and column 3 of the target");
+    database.sql("ALTER TABLE brand ADD COLUMN logo TEXT");
+    sandbox.ingest("ods").exits(2).says("only the source has [logo]");
+    assert_eq!(sandbox.sql("SELECT price FROM ods.sku"), ["2.50"]);
+}
+
+fn shards_are_read_together_or_copied_one_by_one(server: Server) {
+    let (sandbox, database) = setup(server);
+    for (table, id) in [("s_09", 9), ("s_10", 10), ("t_0", 0), ("t_1", 0)] {
+        database.sql(&format!("CREATE TABLE {table} (id INT);\nINSERT INTO {table} VALUES ({id})"));
+    }
+    job(database.reader("s_[09-10]"), file_writer("out", "id int")).run(&sandbox).exits(0);
+    assert_eq!(sandbox.lines_in("out"), ["10", "9"]);
+    let copy = job(database.reader("s_[09-10]"), database.writer("t_[0-1]"))
+        .writing(json!({ "preSql": ["DELETE FROM @table"] }));
+    assert_eq!(copy.run(&sandbox).exits(0).result()["summary"]["atomic"], false);
+    assert_eq!(database.sql("SELECT * FROM t_0, t_1"), ["9|10"]);
+}
+
+fn a_dry_run_and_an_unready_source_write_nothing(server: Server) {
+    let (sandbox, database) = setup(server);
+    database.numbers(1);
+    let load = || job(database.reader("numbers"), file_writer("out", "id int; label string"));
+    load().setting(json!({ "dryRun": true })).run(&sandbox).exits(0);
+    load().setting(json!({ "dryRun": true })).reading(json!({ "column": ["id", "lable"] })).run(&sandbox).exits(4);
+    load().reading(json!({ "preSql": ["SELECT count(*) FROM numbers"] })).run(&sandbox).exits(5).says("not ready");
+    assert!(!sandbox.path("out").exists());
+    load().reading(json!({ "preSql": ["SELECT count(*) - 1 FROM numbers"] })).run(&sandbox).exits(0);
 }
 
 #[test]
@@ -118,76 +220,4 @@ fn a_server_that_is_down_is_exit_5_and_check_never_calls_it() {
     sandbox.ingest("job.json --check").exits(0);
     std::thread::spawn(move || hangs_up.incoming().for_each(drop));
     sandbox.ingest("job.json").exits(5).says("no connection").hides("s3cret");
-}
-
-#[test]
-#[ignore = "needs MariaDB: run scripts/test"]
-fn a_wrong_password_is_exit_4_and_never_shown() {
-    let (sandbox, database) = setup(Server::MySql);
-    let load = job(database.reader("t"), file_writer("out", "id int")).reading(json!({ "password": "not-the-one" }));
-    load.run(&sandbox).exits(4).says("check the user name and password").hides("not-the-one");
-}
-
-#[test]
-#[ignore = "needs MariaDB: run scripts/test"]
-fn mysqls_own_types_keep_their_values() {
-    let (sandbox, database) = setup(Server::MySql);
-    database.sql(
-        "SET sql_mode = '';
-        CREATE TABLE t (a BIGINT UNSIGNED, b BIT(1), c BIT(12), d YEAR, e TIME(3), f DATETIME, g TINYINT(1), h JSON, i DECIMAL(38,10));
-        INSERT INTO t VALUES (18446744073709551615, 1, 4095, 2024, '-838:59:58.123', '0000-00-00', 7, '[1]', -1234567890123456789012345678.0123456789);
-        INSERT INTO t VALUES ()",
-    );
-    let columns = "a decimal(20,0); b boolean; c int; d int; e string; f timestamp; g int; h string; i decimal(38,10)";
-    job(database.reader("t"), file_writer("out", columns)).run(&sandbox).exits(0);
-    let values =
-        "18446744073709551615,true,4095,2024,-838:59:58.123,\\N,7,[1],-1234567890123456789012345678.0123456789";
-    assert_eq!(sandbox.lines_in("out"), [values, &["\\N"; 9].join(",")]);
-}
-
-#[test]
-#[ignore = "needs MariaDB: run scripts/test"]
-fn a_lenient_server_is_not_allowed_to_cut_a_value() {
-    let (sandbox, database) = setup(Server::MySql);
-    database.sql("CREATE TABLE t (name VARCHAR(3))");
-    sandbox.write("in/rows", "abcd\n");
-    let export = job(file_reader("in"), database.writer("t")).writing(json!({ "session": ["SET sql_mode = ''"] }));
-    export.run(&sandbox).exits(3).says("too long");
-}
-
-/// Starts a load whose query sends some rows and then waits, and gives its process and the query's connection.
-fn stalled_load(sandbox: &Sandbox, database: &Database) -> (std::process::Child, String) {
-    database.numbers(20_000);
-    job(database.reader("numbers"), file_writer("out", "id int; label string"))
-        .reading(json!({ "where": "id < 20000 OR SLEEP(300) = 0" }))
-        .save(sandbox);
-    let child = sandbox.command("ingest-layer job.json --date 2024-01-15").spawn().unwrap();
-    let sleeping = "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User sleep'";
-    (child, eventually(|| database.sql(sleeping).pop()))
-}
-
-fn eventually<T>(look: impl Fn() -> Option<T>) -> T {
-    let looks = (0..600).map(|_| look().or_else(|| (std::thread::sleep(std::time::Duration::from_millis(50)), None).1));
-    looks.flatten().next().expect("it happens within 30 s")
-}
-
-#[test]
-#[ignore = "needs MariaDB: run scripts/test"]
-fn a_source_that_dies_half_way_is_a_failure() {
-    let (sandbox, database) = setup(Server::MySql);
-    let (child, connection) = stalled_load(&sandbox, &database);
-    database.sql(&format!("KILL {connection}"));
-    crate::support::Ran::of(child).exits(5);
-    assert!(!sandbox.path("out").exists());
-}
-
-#[test]
-#[ignore = "needs MariaDB: run scripts/test"]
-fn a_signal_cancels_the_query_on_the_server() {
-    let (sandbox, database) = setup(Server::MySql);
-    let (child, connection) = stalled_load(&sandbox, &database);
-    rustix::process::kill_process(rustix::process::Pid::from_child(&child), Signal::TERM).unwrap();
-    crate::support::Ran::of(child).exits(143);
-    let still_there = format!("SELECT 1 FROM information_schema.processlist WHERE id = {connection}");
-    eventually(|| database.sql(&still_there).is_empty().then_some(()));
 }

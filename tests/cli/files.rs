@@ -13,11 +13,22 @@ const ROWS: [&str; 3] = [
 
 #[test]
 fn values_pass_through_each_format_unchanged() {
-    for (file_type, compress) in [("parquet", "snappy"), ("parquet", "zstd"), ("parquet", "none"), ("text", "gzip")] {
+    for (file_type, compress) in [
+        ("parquet", "snappy"),
+        ("parquet", "zstd"),
+        ("parquet", "gzip"),
+        ("orc", "none"),
+        ("orc", "snappy"),
+        ("text", "gzip"),
+        ("text", "bzip2"),
+        ("text", "snappy"),
+        ("csv", ""),
+    ] {
+        let columns = &if file_type == "orc" { COLUMNS.replace("decimal(30,4)", "string") } else { COLUMNS.into() };
         let sandbox = Sandbox::new();
         sandbox.write("in/rows", ROWS.join("\n"));
         let format = json!({ "fileType": file_type, "compress": compress });
-        job(file_reader("in"), file_writer("middle", COLUMNS)).writing(format.clone()).run(&sandbox).exits(0);
+        job(file_reader("in"), file_writer("middle", columns)).writing(format.clone()).run(&sandbox).exits(0);
         let back = job(file_reader("middle"), file_writer("out", COLUMNS)).reading(format).run(&sandbox);
         assert_eq!(back.exits(0).rows(), [3, 3, 0]);
         assert_eq!(sandbox.lines_in("out"), ROWS);

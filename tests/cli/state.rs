@@ -2,7 +2,7 @@
 
 use crate::support::{Database, Robots, Sandbox, Server, file_reader, job, on_each_server};
 
-on_each_server!(
+on_each_server!([on_mariadb: MariaDb, on_mysql: MySql], [
     every_run_is_recorded,
     first_runs_may_migrate_side_by_side,
     the_first_format_is_migrated_with_its_rows,
@@ -13,7 +13,7 @@ on_each_server!(
     tries_are_counted_by_run_key,
     an_alert_is_kept_until_its_channel_works,
     labels_verdicts_and_keys_outlive_the_process,
-);
+]);
 
 const EXPORT: &str = "ingest-layer job.json --date 2024-01-15";
 

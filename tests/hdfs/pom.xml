@@ -14,5 +14,10 @@
       <artifactId>mockito-core</artifactId>
       <version>2.28.2</version>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-reload4j</artifactId>
+      <version>1.7.36</version>
+    </dependency>
   </dependencies>
 </project>

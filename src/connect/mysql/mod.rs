@@ -101,11 +101,14 @@ impl MySql {
     }
 
     fn columns(&mut self, query: &str) -> Result<Vec<Column>> {
-        if self.prepares(query)? {
+        let prepares = self.prepares(query)?;
+        // MySQL knows the columns of a SHOW only once it has run.
+        let is_show = prepares && query.starts_with("SHOW ");
+        if prepares && !is_show {
             return Ok(self.client.prepare(query)?.columns.clone());
         }
         // Without preparing, only a query that gives no rows is cheap to ask.
-        let answer = query.ends_with("WHERE 1 = 0").then(|| self.client.send(query, &[])).transpose()?;
+        let answer = (is_show || query.ends_with("WHERE 1 = 0")).then(|| self.client.send(query, &[])).transpose()?;
         let Some(Answer::Rows(columns)) = answer else { return Ok(Vec::new()) };
         self.client.drain(Answer::Rows(Vec::new())).map(|_| columns)
     }

@@ -11,24 +11,33 @@ use super::Sandbox;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Server {
     Sqlite,
+    MariaDb,
     MySql,
+    Postgres,
 }
 
-/// Declares a test for each kind of server, from functions that take the kind.
+/// Declares a test for SQLite and for each of the servers, from functions that take the kind.
 macro_rules! on_each_server {
-    ($($test:ident),* $(,)?) => {
-        mod on_sqlite {
-            $(#[test]
-            fn $test() {
-                super::$test($crate::support::Server::Sqlite)
-            })*
+    ([$($module:ident: $server:ident),*], $tests:tt) => {
+        $crate::support::on_each_server!(on_sqlite: Sqlite, test, $tests);
+        $($crate::support::on_each_server!($module: $server, ignore, $tests);)*
+    };
+    ($module:ident: $server:ident, $when:ident, [$($test:ident),* $(,)?]) => {
+        mod $module {
+            $($crate::support::on_each_server!($when $test $server);)*
         }
-        mod on_mysql {
-            $(#[test]
-            #[ignore = "needs MariaDB: run scripts/test"]
-            fn $test() {
-                super::$test($crate::support::Server::MySql)
-            })*
+    };
+    (test $test:ident $server:ident) => {
+        #[test]
+        fn $test() {
+            super::$test($crate::support::Server::$server)
+        }
+    };
+    (ignore $test:ident $server:ident) => {
+        #[test]
+        #[ignore = "needs a server: run scripts/test"]
+        fn $test() {
+            super::$test($crate::support::Server::$server)
         }
     };
 }
@@ -43,6 +52,11 @@ pub struct Database {
 enum Connection {
     Sqlite(rusqlite::Connection),
     MySql(mysql::Conn),
+    Postgres(tokio::runtime::Runtime, tokio_postgres::Client),
+}
+
+pub fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("scripts/test sets {name}"))
 }
 
 impl Database {
@@ -54,8 +68,21 @@ impl Database {
                 sandbox.write(&name, "");
                 (format!("sqlite:{}", path.display()), Connection::Sqlite(rusqlite::Connection::open(path).unwrap()))
             }
-            Server::MySql => {
-                let url = std::env::var("DWTASKS_TEST_MYSQL").expect("DWTASKS_TEST_MYSQL names a server");
+            Server::Postgres => {
+                let (url, runtime) = (setting("DWTASKS_TEST_POSTGRES"), tokio::runtime::Runtime::new().unwrap());
+                let connect = |database: &str| {
+                    let (client, connection) = runtime
+                        .block_on(tokio_postgres::connect(&format!("{url}/{database}"), tokio_postgres::NoTls))
+                        .unwrap();
+                    runtime.spawn(connection);
+                    client
+                };
+                runtime.block_on(connect("postgres").batch_execute(&format!("CREATE DATABASE {name}"))).unwrap();
+                let client = connect(&name);
+                (format!("{url}/{name}"), Connection::Postgres(runtime, client))
+            }
+            Server::MariaDb | Server::MySql => {
+                let url = setting(if server == Server::MySql { "DWTASKS_TEST_MYSQL8" } else { "DWTASKS_TEST_MYSQL" });
                 let mut connection = mysql::Conn::new(&*format!("{url}?prefer_socket=false")).unwrap();
                 connection.query_drop(format!("CREATE DATABASE {name}; USE {name}")).unwrap();
                 (format!("{url}/{name}"), Connection::MySql(connection))
@@ -85,6 +112,15 @@ impl Database {
                 let rows =
                     statement.query_map([], |row| Ok((0..width).map(|at| cell(row.get_ref_unwrap(at))).collect()));
                 rows.unwrap().map(Result::unwrap).collect()
+            }
+            Connection::Postgres(runtime, client) => {
+                let row = |message: tokio_postgres::SimpleQueryMessage| match message {
+                    tokio_postgres::SimpleQueryMessage::Row(row) => {
+                        Some((0..row.len()).map(|at| row.get(at).unwrap_or("NULL").into()).collect())
+                    }
+                    _ => None,
+                };
+                runtime.block_on(client.simple_query(sql)).unwrap().into_iter().filter_map(row).collect()
             }
             Connection::MySql(connection) => {
                 let cell = |value| mysql::from_value::<Option<String>>(value).unwrap_or("NULL".into());

@@ -30,6 +30,14 @@ pub fn file_writer(path: &str, columns: &str) -> Value {
     })
 }
 
+pub fn text_reader(path: &str) -> Value {
+    json!({ "name": "txtfilereader", "parameter": { "path": [path], "column": ["*"] } })
+}
+
+pub fn text_writer(path: &str) -> Value {
+    json!({ "name": "txtfilewriter", "parameter": { "path": path, "fileName": "data", "writeMode": "truncate", "fieldDelimiter": "|" } })
+}
+
 impl Job {
     fn merge(mut self, pointer: &str, members: Value) -> Self {
         self.0.pointer_mut(pointer).unwrap().as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
@@ -46,6 +54,12 @@ impl Job {
 
     pub fn setting(self, settings: Value) -> Self {
         self.merge("/job/setting", settings)
+    }
+
+    pub fn transformer(self, name: &str, column: usize, arguments: &[&str]) -> Self {
+        let mut all = self.0["job"]["content"][0]["transformer"].as_array().cloned().unwrap_or_default();
+        all.push(json!({ "name": name, "parameter": { "columnIndex": column, "paras": arguments } }));
+        self.merge("/job/content/0", json!({ "transformer": all }))
     }
 
     pub fn save_as(self, sandbox: &Sandbox, name: &str) {

@@ -64,7 +64,8 @@ impl Sandbox {
 
     /// The sorted lines of a folder's files, read with no help from dwtasks.
     pub fn lines_in(&self, relative: &str) -> Vec<String> {
-        let text: String = self.files(relative).iter().map(|file| self.read(file)).collect();
+        let is_data = |file: &&PathBuf| !file.iter().any(|name| name == ".dwtasks");
+        let text: String = self.files(relative).iter().filter(is_data).map(|file| self.read(file)).collect();
         let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
         lines.sort();
         lines
@@ -123,6 +124,11 @@ impl Sandbox {
         child.wait().unwrap();
         output
     }
+}
+
+pub fn eventually<T>(look: impl Fn() -> Option<T>) -> T {
+    let looks = (0..600).map(|_| look().or_else(|| (std::thread::sleep(std::time::Duration::from_millis(50)), None).1));
+    looks.flatten().next().expect("it happens within 30 s")
 }
 
 impl Paused {
