@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from loads import mariadb_to_parquet
+from loads import LOADS
 from shop import shop
 
 
@@ -14,7 +14,7 @@ def sizes(folder: Path, rows: int, runs: int) -> None:
         print(f"{name}: {Path(shutil.which(name) or name).stat().st_size / 1e6:.1f} MB")
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (mariadb_to_parquet, shop, sizes)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*LOADS, shop, sizes)}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("scratch", type=Path)

@@ -18,10 +18,16 @@ class Project:
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
 
     def run(self, command, code=0):
-        """Gives the result line."""
+        """Gives the result line, unless a signal is to end it."""
         ran = subprocess.run(shlex.split(command), cwd=self.folder, env=self.env, capture_output=True, text=True)
         assert ran.returncode == code, ran.stderr + ran.stdout
-        return json.loads(ran.stdout.splitlines()[-1])
+        return json.loads(ran.stdout.splitlines()[-1]) if code >= 0 else None
+
+    def save_job(self, reader, writer, name="job.json"):
+        """Each side is a plugin's name and its parameters."""
+        sides = {"reader": reader, "writer": writer}
+        content = {side: {"name": plugin, "parameter": parameters} for side, (plugin, parameters) in sides.items()}
+        (self.folder / name).write_text(json.dumps({"job": {"content": [content]}}))
 
     def edit(self, file, old, new):
         text = (self.folder / file).read_text()

@@ -7,11 +7,11 @@ use jiff::tz::TimeZone;
 use super::section::Section;
 use super::{Settings, Surroundings, local_path, text_keys};
 use crate::error::{At, Error, Result};
+use crate::lake::Encoding;
 use crate::lake::compress::Compression;
 use crate::lake::parquet::Codec;
 use crate::lake::store::FileSystem;
 use crate::lake::text::{Quoting, TextDialect};
-use crate::lake::{Encoding, orc};
 use crate::model::{Column, ColumnType};
 use crate::value::JavaPattern;
 
@@ -201,8 +201,8 @@ impl FileWriter {
             parameters.ignore(&["fieldDelimiter", "nullFormat", "useRawDataTransf", "encoding", "dataxParquetMode"]);
             let codec = Codec::named(&parameters.text("compress")?.unwrap_or_default())?;
             match (kind.as_str(), codec) {
-                // As DataX's come out, whatever the job says.
-                ("orc", Codec::None) => Encoding::Orc(Codec::Gzip),
+                ("orc", Codec::Zstd) => return Err(Error::unsupported("zstd in ORC")),
+                // NONE gives zlib, as in DataX.
                 ("orc", _) => Encoding::Orc(codec),
                 _ => Encoding::Parquet(codec, Some(parquet_zone(parameters, settings)?)),
             }
@@ -297,8 +297,7 @@ impl FileWriter {
         }
         match self.encoding {
             Encoding::Text { .. } => crate::lake::text::check_columns(columns),
-            Encoding::Orc(_) => orc::check_columns(columns),
-            Encoding::Parquet(..) => Ok(()),
+            Encoding::Orc(_) | Encoding::Parquet(..) => Ok(()),
         }
     }
 }

@@ -40,6 +40,7 @@ pub enum Reader {
     Stream(StreamReader),
 }
 
+#[expect(clippy::large_enum_variant, reason = "a job has one")]
 pub enum Writer {
     Database(DatabaseWriter),
     Files(FileWriter),

@@ -137,7 +137,8 @@ impl Transfer<'_> {
         match self.choices.rerun {
             Some(Rerun::Add) => Ok(()),
             Some(Rerun::AddAndWarn) => {
-                Ok(tracing::warn!("{}: {message}, so its rows are now there twice", self.load.name))
+                tracing::warn!("{}: {message}, so its rows are now there twice", self.load.name);
+                Ok(())
             }
             _ => Err(Error::invalid(format!("{message}, and this one would add its rows again"))
                 .hint(format!("{how_to_replace}, or pass --rerun add to keep both"))),

@@ -97,6 +97,6 @@ fn without_a_datax_such_a_job_is_refused_by_name() {
     let load = || job(file_reader("in"), file_writer("out", "m decimal(9,2)"));
     load().transformer("dx_groovy", 0, &[]).run(&sandbox).exits(2).says("`dx_groovy`").says("ingest: { datax }");
     load().reading(json!({ "fileType": "seq" })).run(&sandbox).exits(2).says("`seq`");
-    load().writing(json!({ "fileType": "orc" })).run(&sandbox).exits(2).says("decimal column `m` in ORC");
+    load().writing(json!({ "fileType": "orc", "compress": "zstd" })).run(&sandbox).exits(2).says("zstd in ORC");
     assert!(!sandbox.path("out").exists());
 }

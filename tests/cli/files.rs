@@ -24,7 +24,7 @@ fn values_pass_through_each_format_unchanged() {
         ("text", "snappy"),
         ("csv", ""),
     ] {
-        let columns = &if file_type == "orc" { COLUMNS.replace("decimal(30,4)", "string") } else { COLUMNS.into() };
+        let columns = COLUMNS;
         let sandbox = Sandbox::new();
         sandbox.write("in/rows", ROWS.join("\n"));
         let format = json!({ "fileType": file_type, "compress": compress });

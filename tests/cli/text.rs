@@ -123,7 +123,8 @@ fn an_export_is_csv_that_others_read_and_spares_its_neighbours() {
     sandbox.write("in/rows", "\"a,\"\"b\"\"\n张\",2024-01-15 03:04:05\n");
     sandbox.write("out/data_dictionary.txt", "theirs");
     sandbox.write("out/archive/old", "theirs");
-    let columns = json!({ "fileFormat": "csv", "column": [{ "index": 0, "type": "string" }, { "index": 1, "type": "date" }] });
+    let columns =
+        json!({ "fileFormat": "csv", "column": [{ "index": 0, "type": "string" }, { "index": 1, "type": "date" }] });
     let style = json!({ "fileFormat": "csv", "fieldDelimiter": ",", "header": ["备注", "day"], "dateFormat": "yyyy/MM/dd", "encoding": "GBK", "lineDelimiter": "\r\n" });
     (0..2).for_each(|_| {
         drop(

@@ -57,7 +57,10 @@ impl Writer for &PrintedSink<'_> {
         }
         match &mut *lock(&self.draft) {
             Some(draft) => Ok(draft.write_all(lines.as_bytes())?),
-            None => Ok(lines.strip_suffix('\n').into_iter().for_each(crate::task::say)),
+            None => {
+                lines.strip_suffix('\n').into_iter().for_each(crate::task::say);
+                Ok(())
+            }
         }
     }
 

@@ -24,8 +24,10 @@ pub struct DatabaseSource<'a> {
     reader: &'a DatabaseReader,
     columns: Vec<Column>,
     parts: Vec<(Arc<Origin>, String)>,
-    idle: Mutex<Vec<(Arc<Origin>, Box<dyn Database>)>>,
+    idle: Mutex<Vec<Connection>>,
 }
+
+type Connection = (Arc<Origin>, Box<dyn Database>);
 
 /// The one of a read's alternatives that answered, so that all its parts come from the same server.
 struct Origin {
@@ -110,9 +112,8 @@ impl<'a> DatabaseSource<'a> {
             }
             Ok((endpoint.clone(), database))
         };
-        alternatives
-            .iter()
-            .fold(Err(Error::bug("a reader has no address")), |attempt, endpoint| attempt.or_else(|_| ready(endpoint)))
+        let (last, others) = alternatives.split_last().ok_or_else(|| Error::bug("a reader has no address"))?;
+        others.iter().find_map(|endpoint| ready(endpoint).ok()).map_or_else(|| ready(last), Ok)
     }
 
     fn queries(&mut self, selection: &Selection, database: &mut dyn Database, lanes: usize) -> Result<Vec<String>> {
