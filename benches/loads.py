@@ -58,7 +58,9 @@ def by_duckdb(server: Server, sql: str) -> list[str | Path]:
     return [sys.executable, HERE / "duckdb_load.py", server.url, sql]
 
 
-def to_parquet(work: str, folder: Path, runs: int, source: tuple[Server, str], columns: dict[str, str], sums: str) -> None:
+def to_parquet(
+    work: str, folder: Path, runs: int, source: tuple[Server, str], columns: dict[str, str], sums: str
+) -> None:
     server, table = source
     expected = server.sql(f"{sums} {table}")
     plain = "?sslmode=disable" if server is POSTGRES else ""
@@ -78,7 +80,9 @@ def to_parquet(work: str, folder: Path, runs: int, source: tuple[Server, str], c
 
 def mariadb_to_parquet(folder: Path, rows: int, runs: int) -> None:
     for size in (1000, rows):
-        to_parquet(f"MariaDB → Parquet, {size:,} rows", folder, runs, (MARIADB, orders(size)), ORDER_COLUMNS, ORDER_SUMS)
+        to_parquet(
+            f"MariaDB → Parquet, {size:,} rows", folder, runs, (MARIADB, orders(size)), ORDER_COLUMNS, ORDER_SUMS
+        )
 
 
 def ten_times_the_rows(folder: Path, rows: int, runs: int) -> None:
@@ -109,7 +113,9 @@ def long_values(folder: Path, rows: int, runs: int) -> None:
     definition = f"""SET group_concat_max_len = 2000000; CREATE TABLE {{table}} (id BIGINT PRIMARY KEY, body MEDIUMTEXT)
         SELECT a.seq AS id, (SELECT {body} FROM seq_1_to_8192 b) AS body FROM seq_1_to_{size} a"""
     source, sums = (MARIADB, mariadb_table(f"long_{size}", definition)), "SELECT sum(length(body)), max(md5(body)) FROM"
-    to_parquet(f"MariaDB → Parquet, {size:,} values of 1 MiB", folder, runs, source, {"id": "bigint", "body": "string"}, sums)
+    to_parquet(
+        f"MariaDB → Parquet, {size:,} values of 1 MiB", folder, runs, source, {"id": "bigint", "body": "string"}, sums
+    )
 
 
 def read_text(path: Path | str, null: str = "\\N") -> str:
@@ -129,7 +135,9 @@ def mariadb_to_gzip(folder: Path, rows: int, runs: int) -> None:
     contenders = [
         Contender("ingest-layer", save_job(folder, MARIADB.reader(table), writer), ours),
         Contender("DuckDB", by_duckdb(MARIADB, copy), ducks),
-        Contender("mariadb, gzip", ["sh", "-c", f"{MARIADB.client} -e 'SELECT * FROM {table}' | gzip > theirs.gz"], theirs),
+        Contender(
+            "mariadb, gzip", ["sh", "-c", f"{MARIADB.client} -e 'SELECT * FROM {table}' | gzip > theirs.gz"], theirs
+        ),
     ]
     compare(f"MariaDB → gzip text, {rows:,} rows", folder, runs, contenders)
 
@@ -147,7 +155,9 @@ def into_mariadb(folder: Path, rows: int, runs: int) -> None:
         ("MariaDB", MARIADB.reader(table), "mariadb-dump, mariadb", dump),
     ]:
         ours = Contender("ingest-layer", save_job(folder, reader, MARIADB.writer("copied")), verify)
-        compare(f"{work} → MariaDB, {rows:,} rows", folder, runs, [ours, Contender(peer, ["sh", "-c", command], verify)])
+        compare(
+            f"{work} → MariaDB, {rows:,} rows", folder, runs, [ours, Contender(peer, ["sh", "-c", command], verify)]
+        )
 
 
 def postgres(folder: Path, rows: int, runs: int) -> None:

@@ -53,7 +53,9 @@ def test_random_values_come_through_unchanged(project, theirs, ours):
     assert found.sort_by(order).equals(table.sort_by(order))
     if ours == "orc":
         again = load(project, {"fileType": "orc", "path": "out"}, "again", TYPES, fileType="parquet")
-        assert pa.concat_tables(map(pq.read_table, again)).cast(table.schema).sort_by(order).equals(table.sort_by(order))
+        assert (
+            pa.concat_tables(map(pq.read_table, again)).cast(table.schema).sort_by(order).equals(table.sort_by(order))
+        )
 
 
 def test_a_time_that_pyarrow_writes_outside_the_format_is_not_read_as_another(project):
@@ -86,7 +88,7 @@ def test_real_hive_reads_each_format(project):
         columns = ", ".join(f"{name} {kind}" for name, kind in types.items())
         cases += [
             f"CREATE EXTERNAL TABLE t{number} ({columns}) {storage} LOCATION 'file://{project.folder}/t{number}'",
-            f"SELECT * FROM t{number}",
+            f"SELECT * FROM t{number} WHERE id < 9 AND (n > -5 OR s IS NULL)",
         ]
     file = project.folder / "cases.tsv"
     file.write_text("\n".join(cases))

@@ -28,7 +28,9 @@ class Hdfs:
         self.parameters = {"defaultFS": "hdfs://lake", "path": self.path, "hadoopConfig": self.settings}
 
     def ask(self, path, operation):
-        with urlopen(f"http://127.0.0.1:{self.web}/webhdfs/v1{path}?op={operation}&user.name={getpass.getuser()}") as reply:
+        with urlopen(
+            f"http://127.0.0.1:{self.web}/webhdfs/v1{path}?op={operation}&user.name={getpass.getuser()}"
+        ) as reply:
             return reply.read()
 
     def files(self):
@@ -127,7 +129,9 @@ def test_an_empty_partition_is_no_rows_and_a_missing_one_is_an_error(project, st
 
 def test_name_nodes_can_come_from_hadoops_own_files(project):
     store = Hdfs()
-    entries = (f"<property><name>{key}</name><value>{value}</value></property>" for key, value in store.settings.items())
+    entries = (
+        f"<property><name>{key}</name><value>{value}</value></property>" for key, value in store.settings.items()
+    )
     (project.folder / "hdfs-site.xml").write_text(f"<configuration>{''.join(entries)}</configuration>")
     prepare_load(project, store, ["1,a"], hadoopConfig={})
     project.run(f"env HADOOP_CONF_DIR={project.folder} {LOAD}")

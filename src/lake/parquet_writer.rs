@@ -27,12 +27,28 @@ const JULIAN_DAY_OF_1970: i32 = 2_440_588;
 const WRITER_OF_INSTANTS: &str = concat!("parquet-mr-dwtasks version ", env!("CARGO_PKG_VERSION"), " (build n/a)");
 
 pub struct ParquetWriter<W: Write + Send> {
-    file: SerializedFileWriter<W>,
+    file: SerializedFileWriter<Output<W>>,
     factory: ArrowRowGroupWriterFactory,
     schema: SchemaRef,
     /// Those of the open row group.
     columns: Vec<Chunk>,
     has_int96: bool,
+}
+
+/// Holds the footer back, to be mended.
+struct Output<W> {
+    to: W,
+    footer: Option<Vec<u8>>,
+}
+
+impl<W: Write> Write for Output<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.footer.as_mut().map_or_else(|| self.to.write(bytes), |footer| footer.write(bytes))
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.to.flush()
+    }
 }
 
 enum Chunk {
@@ -94,8 +110,8 @@ impl<W: Write + Send> ParquetWriter<W> {
         }
         for (field, column) in schema.fields().iter().zip(first.columns()) {
             let path = || ColumnPath::new(vec![field.name().clone()]);
-            if has_int96 && matches!(field.data_type(), DataType::Timestamp(..)) {
-                // INT96 has no order that readers agree on.
+            if field.data_type().is_floating() || has_int96 && matches!(field.data_type(), DataType::Timestamp(..)) {
+                // NaN and INT96 have no order that readers agree on.
                 properties = properties.set_column_statistics_enabled(path(), EnabledStatistics::None);
             }
             properties = properties.set_column_dictionary_enabled(path(), !seldom_repeats(column));
@@ -108,7 +124,7 @@ impl<W: Write + Send> ParquetWriter<W> {
                 .zip(usual.root_schema().get_fields())
                 .map(|(field, usual)| stored_type(field, usual, has_int96));
             let root = Type::group_type_builder("schema").with_fields(types.collect::<Result<_, _>>()?).build()?;
-            SerializedFileWriter::new(output, root.into(), properties.build().into())
+            SerializedFileWriter::new(Output { to: output, footer: None }, root.into(), properties.build().into())
         };
         let file = open().map_err(failure)?;
         Ok(ParquetWriter {
@@ -160,8 +176,29 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.flush().and_then(|()| self.file.into_inner()).map(drop).map_err(failure)
+        self.flush().map_err(failure)?;
+        self.file.flush()?;
+        self.file.inner_mut().footer = Some(Vec::new());
+        let mut output = self.file.into_inner().map_err(failure)?;
+        let mut footer = output.footer.take().unwrap_or_default();
+        keep_to_the_first_order(&mut footer, self.schema.fields().len())?;
+        Ok(output.write_all(&footer)?)
     }
+}
+
+/// The library gives floats a newer sort order, with no way to choose, and Hive 3 then cannot find those columns.
+/// The footer ends with three bytes for each column's order, the first of which says which it is.
+fn keep_to_the_first_order(end_of_file: &mut [u8], columns: usize) -> Result<()> {
+    const TYPE_DEFINED: u8 = 0x1c;
+    // The footer's closing byte, its length and the magic number.
+    let end = end_of_file.len() - 9;
+    end_of_file[end - 3 * columns..end].chunks_mut(3).try_for_each(|order| match order {
+        [kind @ (TYPE_DEFINED | 0x2c | 0x3c), 0, 0] => {
+            *kind = TYPE_DEFINED;
+            Ok(())
+        }
+        _ => Err(Error::bug("the Parquet footer does not end with its columns' orders")),
+    })
 }
 
 fn write_int96<W: Write + Send>(

@@ -24,6 +24,8 @@ public class HiveAnswers {
             {"hive.auto.convert.join", "false"},
             {"hive.stats.autogather", "false"},
             {"hive.exec.counters.pull.interval", "10"},
+            // A file's statistics then decide what is read.
+            {"hive.optimize.index.filter", "true"},
             {"hive.strict.checks.type.safety", "false"},
         };
         for (String[] setting : settings) {

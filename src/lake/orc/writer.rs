@@ -1,4 +1,4 @@
-//! Writing ORC, without indexes or statistics, so that a reader never skips rows on their word.
+//! Writing ORC, with no index and no statistics but the counts that Hive needs, so readers skip nothing.
 
 use std::io::Write;
 
@@ -154,6 +154,7 @@ impl<W: Write> OrcWriter<W> {
         let footer = proto::Footer {
             header_length: Some(MAGIC.len() as u64),
             types: types.collect::<Result<_>>()?,
+            statistics: vec![Default::default(); 1 + fields.len()],
             row_index_stride: Some(0),
             // The number of no known writer, so that no reader makes up for that one's faults.
             writer: Some(u32::MAX),
@@ -166,6 +167,11 @@ impl<W: Write> OrcWriter<W> {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let nulls = [0].into_iter().chain(batch.columns().iter().map(|column| column.null_count()));
+        for (statistics, nulls) in self.footer.statistics.iter_mut().zip(nulls) {
+            statistics.number_of_values = Some(statistics.number_of_values() + (batch.num_rows() - nulls) as u64);
+            statistics.has_null = Some(statistics.has_null() || nulls > 0);
+        }
         self.columns.resize_with(batch.num_columns(), Streams::default);
         self.columns.iter_mut().zip(batch.columns()).try_for_each(|(streams, column)| streams.append(column))?;
         let held = self.columns.iter().map(|streams| streams.present.len() + streams.data.len() + streams.second.len());
