@@ -19,7 +19,8 @@ ORDER_COLUMNS = {
     **dict.fromkeys(["trade_no", "consignee", "address"], "string"),
     **dict.fromkeys(["created", "paid"], "timestamp"),
 }
-ORDER_SUMS = "SELECT count(*), sum(id), sum(amount), count(discount), max(address), sum(extract(minute FROM paid)) FROM"
+ORDER_SUMS = """SELECT count(*), sum(id), CAST(sum(amount) AS DECIMAL(18,2)), count(discount), max(address),
+    sum(extract(minute FROM paid)) FROM"""
 PARQUET = {"fileType": "parquet", "compress": "snappy"}
 
 
@@ -103,7 +104,10 @@ def wide_table(folder: Path, rows: int, runs: int) -> None:
     size = rows // 20
     definition = f"CREATE TABLE {{table}} (id BIGINT PRIMARY KEY) SELECT seq AS id, {select} FROM seq_1_to_{size}"
     columns = {"id": "bigint", **{name: kind for name, (kind, _) in cells.items()}}
-    source, sums = (MARIADB, mariadb_table(f"wide_{size}", definition)), "SELECT count(*), max(c1), sum(c198) FROM"
+    source, sums = (
+        (MARIADB, mariadb_table(f"wide_{size}", definition)),
+        "SELECT count(*), max(c1), CAST(sum(c198) AS DECIMAL(18,2)) FROM",
+    )
     to_parquet(f"MariaDB → Parquet, 200 columns, {size:,} rows", folder, runs, source, columns, sums)
 
 
@@ -148,16 +152,16 @@ def into_mariadb(folder: Path, rows: int, runs: int) -> None:
     table, verify = orders(rows), holds_orders(MARIADB, rows)
     MARIADB.sql(f"CREATE OR REPLACE TABLE copied LIKE {table}")
     load = f"{MARIADB.client} -e \"TRUNCATE copied; LOAD DATA LOCAL INFILE 'orders.tsv' INTO TABLE copied\""
-    rename = f"sed 's/`{table}`/copied/'"
-    dump = f"(echo 'TRUNCATE copied;'; mariadb-dump {MARIADB.login} {table} --no-create-info) | {rename} | {MARIADB.client}"
-    for work, reader, peer, command in [
-        ("Text", file_reader("orders.tsv"), "LOAD DATA", load),
-        ("MariaDB", MARIADB.reader(table), "mariadb-dump, mariadb", dump),
+    restore = f"sed 's/`{table}`/copied/' | {MARIADB.client}"
+    dump = f"(echo 'TRUNCATE copied;'; mariadb-dump {MARIADB.login} {table} --no-create-info) | {restore}"
+    atomic = load.replace("TRUNCATE", "BEGIN; DELETE FROM").removesuffix('"') + '; COMMIT"'
+    for work, reader, commands in [
+        ("Text", file_reader("orders.tsv"), {"DELETE, LOAD DATA": atomic, "TRUNCATE, LOAD DATA": load}),
+        ("MariaDB", MARIADB.reader(table), {"TRUNCATE, mariadb-dump": dump}),
     ]:
+        peers = [Contender(name, ["sh", "-c", command], verify) for name, command in commands.items()]
         ours = Contender("ingest-layer", save_job(folder, reader, MARIADB.writer("copied")), verify)
-        compare(
-            f"{work} → MariaDB, {rows:,} rows", folder, runs, [ours, Contender(peer, ["sh", "-c", command], verify)]
-        )
+        compare(f"{work} → MariaDB, {rows:,} rows", folder, runs, [ours, *peers])
 
 
 def postgres(folder: Path, rows: int, runs: int) -> None:

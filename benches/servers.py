@@ -73,5 +73,5 @@ def save_job(folder: Path, reader: Plugin, writer: Plugin) -> list[str]:
     """Gives the command that runs it."""
     job = {"setting": {"speed": {"channel": 2}}, "content": [{"reader": reader, "writer": writer}]}
     (folder / "job.json").write_text(json.dumps({"job": job}))
-    (folder / "dwtasks.yaml").write_text("timezone: Asia/Shanghai\ningest: { keep_replaced: 0s }")
+    (folder / "dwtasks.yaml").write_text("timezone: Asia/Shanghai")
     return ["ingest-layer", "job.json", "--date", "2024-01-15"]

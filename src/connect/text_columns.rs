@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryArray, NullBufferBuilder, RecordBatch, StringArray};
+use arrow::array::{Array, ArrayRef, BinaryArray, NullBufferBuilder, RecordBatch, StringArray, StringBuilder};
 use arrow::buffer::OffsetBuffer;
 
 use crate::error::Result;
@@ -42,12 +42,26 @@ impl TextColumn {
         next.offsets.reserve(self.offsets.len());
         let TextColumn { bytes, offsets, mut nulls } = std::mem::replace(self, next);
         let bytes = BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls.finish());
-        match (column_type != ColumnType::Binary).then(|| StringArray::try_from_binary(bytes.clone())) {
-            Some(Ok(text)) if column_type == ColumnType::Boolean => parse_column(&text, column_type, Reading::Exact),
-            Some(Ok(text)) => Arc::new(text),
+        match (column_type != ColumnType::Binary).then(|| as_utf8(&bytes)) {
+            Some(Some(text)) if column_type == ColumnType::Boolean => parse_column(&text, column_type, Reading::Exact),
+            Some(Some(text)) => Arc::new(text),
             _ => Arc::new(bytes),
         }
     }
+}
+
+fn as_utf8(cells: &BinaryArray) -> Option<StringArray> {
+    if cells.value_data().is_ascii() {
+        return StringArray::try_from_binary(cells.clone()).ok();
+    }
+    // Arrow's own check of Chinese text costs several times this one and the copy.
+    let text = simdutf8::basic::from_utf8(cells.value_data()).ok()?;
+    let mut checked = StringBuilder::with_capacity(cells.len(), text.len());
+    for (row, ends) in cells.value_offsets().windows(2).enumerate() {
+        let cell = text.get(ends[0] as usize..ends[1] as usize)?;
+        checked.append_option(cells.is_valid(row).then_some(cell));
+    }
+    Some(checked.finish())
 }
 
 /// Counts a batch's rows, and tells when it is full.

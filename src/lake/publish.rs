@@ -164,7 +164,7 @@ impl Exchange {
 
 impl Publication for Exchange {
     fn create_file(&self, name: &str) -> Result<Box<dyn Output>> {
-        Ok(Box::new(files::create_new(&self.stage.join(name)).at(self.target.join(name).display())?))
+        Local.create(&self.stage.join(name))
     }
 
     fn existing(&self) -> Result<Vec<Entry>> {

@@ -44,7 +44,7 @@ impl IngestEntry {
         Ok(IngestSettings {
             datax: self.datax.as_ref().map(|file| python.chain([folder.join(file)]).collect()),
             keep_replaced: match self.keep_replaced {
-                Some(Scalar(text)) if text == "0" => Duration::ZERO,
+                Some(Scalar(text)) if text.trim_end_matches(char::is_alphabetic) == "0" => Duration::ZERO,
                 written => written.map_or(Ok(usual.keep_replaced), |text| parse_duration(&text.0))?,
             },
             stall_timeout: self.stall_timeout.map_or(Ok(usual.stall_timeout), |text| parse_duration(&text.0))?,

@@ -23,7 +23,7 @@ use crate::error::Result;
 /// Rows in a batch, wherever we choose: large enough to amortize, small enough to stay in cache.
 pub const BATCH_ROWS: usize = 8192;
 /// A batch ends early at this size, so that wide rows do not take memory by the thousand.
-pub const BATCH_BYTES: usize = 4 << 20;
+pub const BATCH_BYTES: usize = 1 << 20;
 
 /// A batch of columns that are known by position only.
 pub fn batch_of(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {

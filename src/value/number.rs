@@ -48,6 +48,15 @@ pub fn power_of_ten(exponent: u8) -> i128 {
 /// A decimal's unscaled value, rounded half up to `scale`; `None` if it is no number or exceeds `precision`.
 pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<i128> {
     let (negative, rest) = split_sign(text);
+    // Most are short, and come with just the column's decimal places.
+    if let Some((whole, [b'.', fraction @ ..])) = rest.split_at_checked(rest.len().wrapping_sub(usize::from(scale) + 1))
+        && (2..=18).contains(&rest.len())
+    {
+        let append = |number: i64, byte: &u8| byte.is_ascii_digit().then(|| number * 10 + i64::from(byte - b'0'));
+        if let Some(digits) = whole.iter().chain(fraction).try_fold(0, append).map(i128::from) {
+            return (digits < power_of_ten(precision)).then_some(if negative { -digits } else { digits });
+        }
+    }
     let (whole, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
     let rest = rest.strip_prefix(b".").unwrap_or(rest);
     let (fraction, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());

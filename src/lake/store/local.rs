@@ -1,7 +1,7 @@
 //! A local or mounted disk.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -13,9 +13,35 @@ use crate::os::files;
 #[derive(Debug)]
 pub struct Local;
 
-impl Output for File {
+const WRITE_BACK_BYTES: u64 = 8 << 20;
+
+/// A new file that goes to the disk while it is written, so that little is left to wait for at its end.
+struct LocalOutput {
+    file: File,
+    written: u64,
+    written_back: u64,
+}
+
+impl Write for LocalOutput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let taken = self.file.write(bytes)?;
+        self.written += taken as u64;
+        if self.written - self.written_back >= WRITE_BACK_BYTES {
+            // On Linux this starts writing dirty pages, and leaves them cached. It is only advice.
+            let _ = rustix::fs::fadvise(&self.file, self.written_back, None, rustix::fs::Advice::DontNeed);
+            self.written_back = self.written;
+        }
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Output for LocalOutput {
     fn finish(self: Box<Self>) -> Result<()> {
-        Ok(self.sync_data()?)
+        Ok(self.file.sync_data()?)
     }
 }
 
@@ -41,7 +67,7 @@ impl Store for Local {
 
     fn create(&self, file: &Path) -> Result<Box<dyn Output>> {
         files::create_folders(files::folder_of(file))?;
-        Ok(Box::new(files::create_new(file).at(file.display())?))
+        Ok(Box::new(LocalOutput { file: files::create_new(file).at(file.display())?, written: 0, written_back: 0 }))
     }
 
     fn rename(&self, file: &Path, to: &Path) -> Result<()> {
