@@ -195,7 +195,7 @@ fn written_compression(parameters: &Section) -> Result<Compression> {
 
 impl FileWriter {
     pub(super) fn of_hdfs(parameters: &Section, surroundings: Surroundings, settings: &Settings) -> Result<Self> {
-        let kind = file_type(parameters)?;
+        let (kind, derives_columns) = (file_type(parameters)?, parameters.is_star("column"));
         let encoding = if matches!(kind.as_str(), "parquet" | "orc") {
             parameters.refuse(&["dateFormat", "parquetSchema"])?;
             parameters.ignore(&["fieldDelimiter", "nullFormat", "useRawDataTransf", "encoding", "dataxParquetMode"]);
@@ -210,11 +210,12 @@ impl FileWriter {
             // Without nullFormat, NULL is an empty field: tables that DataX has filled declare NULL DEFINED AS ''.
             // DataX's output is UTF-8 whatever `encoding` says, and so is what Hive expects.
             let quoting = if kind == "csv" { Quoting::Csv } else { Quoting::None };
-            let dialect =
+            let mut dialect =
                 TextDialect { quoting, encoding: encoding_rs::UTF_8, ..text_keys::dialect(parameters, None, false)? };
+            // No DataX has filled a derived table, so it can tell NULL from an empty string.
+            dialect.null = dialect.null.or(derives_columns.then(|| r"\N".into()));
             Encoding::Text { dialect, compression: written_compression(parameters)?, header: Vec::new() }
         };
-        let derives_columns = parameters.is_star("column");
         let columns = if derives_columns { Vec::new() } else { written_columns(parameters)? };
         let writer = Self::plan(parameters, file_system(parameters, surroundings)?, encoding, surroundings)?;
         writer.check_columns(&columns)?;

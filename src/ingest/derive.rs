@@ -77,9 +77,9 @@ pub fn define_table(job: &Job, project: &Project) -> Result<()> {
     let mut columns = columns(writer, &source_columns(job, &source))?;
     source.add_comments(&mut columns)?;
     let partition_columns: Vec<Column> = keys.into_iter().map(|key| Column::new(key, ColumnType::String)).collect();
-    writer
-        .check_columns(&[&columns[..], &partition_columns].concat())
-        .map_err(|error| error.hint("a partition key cannot have the name of a source column"))?;
+    writer.check_columns(&[&columns[..], &partition_columns].concat()).map_err(|error| {
+        error.hint("a partition key has the name of a source column: list the reader's columns, and rename it with AS")
+    })?;
     tracing::info!("defining {name} with the source's {} columns", columns.len());
     catalog.lake.create_table(&TableDef {
         name,

@@ -1,10 +1,10 @@
 //! Columns map by position, so a source that has changed under a job would fill the wrong ones.
 
-use crate::datax::{FileWriter, Job, Reader, Writer};
+use crate::datax::{Action, FileWriter, Job, Reader, Writer};
 use crate::error::{Error, Result};
 use crate::flow::check_width;
 use crate::lake::Encoding;
-use crate::model::{Column, TableDef};
+use crate::model::{Column, ColumnType, TableDef};
 
 fn names(columns: &[Column]) -> Vec<String> {
     columns.iter().map(|column| column.name.to_lowercase()).collect()
@@ -23,6 +23,30 @@ fn drifted(what: String) -> Error {
         .hint("make the two sides agree, or list the reader's columns; --force loads by position all the same")
 }
 
+/// Whether a value could change on the way without its row being rejected.
+fn may_change(from: ColumnType, to: ColumnType) -> bool {
+    use ColumnType::*;
+    match (from, to) {
+        (_, String | Varchar(_) | Binary) | (Void, _) | (Float, Double) => false,
+        (Decimal(_, from), Decimal(_, to)) => from > to,
+        (String | Varchar(_) | Float | Double | Timestamp, _) | (_, Float | Double | Boolean) => from != to,
+        _ => false,
+    }
+}
+
+/// Nobody chose a derived table's types, so nobody has agreed to what they would round or cut.
+fn check_types(job: &Job, source: &[Column], target: &[Column]) -> Result<()> {
+    let is_edited =
+        |at| job.transformers.iter().any(|step| step.column == at && matches!(step.action, Action::Edit(_)));
+    let mut pairs = source.iter().zip(target).enumerate().filter(|(at, _)| !is_edited(*at)).map(|(_, pair)| pair);
+    pairs.find(|(from, to)| may_change(from.column_type, to.column_type)).map_or(Ok(()), |(from, to)| {
+        Err(drifted(format!(
+            "`{}` is {} in the source and {} in the target",
+            to.name, from.column_type, to.column_type
+        )))
+    })
+}
+
 /// Returns both sides' names, to compare with the next time. `before` has those of the last time.
 pub fn check(
     job: &Job,
@@ -31,12 +55,27 @@ pub fn check(
     before: Option<&(String, String)>,
     force: bool,
 ) -> Result<(String, String)> {
-    let (source, target) = (names(source), names(target));
+    let derives = matches!(&job.writer, Writer::Files(writer) if writer.derives_columns);
+    let checked = check_names(job, (names(source), names(target)), before, derives, force).and_then(|now| {
+        let has_types = derives && !force && matches!(job.reader, Reader::Database(_));
+        if has_types { check_types(job, source, target).map(|()| now) } else { Ok(now) }
+    });
+    let anew =
+        "list the reader's columns, or DROP the table: a derived one's files stay, and the next load defines it anew";
+    checked.map_err(|error| if derives { error.hint(anew) } else { error })
+}
+
+fn check_names(
+    job: &Job,
+    (source, target): (Vec<String>, Vec<String>),
+    before: Option<&(String, String)>,
+    derives: bool,
+    force: bool,
+) -> Result<(String, String)> {
     let now = (source.join(","), target.join(","));
     if source.is_empty() || target.is_empty() {
         return Ok(now);
     }
-    let derives = matches!(&job.writer, Writer::Files(writer) if writer.derives_columns);
     let follows_a_table = match (&job.reader, &job.writer) {
         (_, Writer::Database(writer)) if writer.columns == ["*"] => true,
         (_, Writer::StreamLoad(writer)) if writer.columns == ["*"] => true,
@@ -85,6 +124,11 @@ pub fn check_table(writer: &FileWriter, columns: &[Column], table: &TableDef, ke
             lacking.map(|(extra, lacking)| {
                 format!("Parquet is read by name, and the job writes `{extra}` but not `{lacking}`")
             })
+        }
+        (Encoding::Text { dialect, .. }, crate::model::FileFormat::Text(format))
+            if writer.derives_columns && dialect.null.as_ref() != Some(&format.null) =>
+        {
+            Some(format!("its NULL is `{}`, and the job's nullFormat is another", format.null))
         }
         (Encoding::Text { dialect, .. }, crate::model::FileFormat::Text(format))
             if dialect.delimiter == format.delimiter.to_string() || written.len() == 1 =>

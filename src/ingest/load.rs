@@ -104,6 +104,9 @@ impl Transfer<'_> {
             step.status = "planned";
             return Ok(());
         }
+        if self.load.reader_ignores_the_date && self.past.has_later_date {
+            tracing::warn!("{}: the reader ignores the date, so this earlier date gets today's data", self.load.name);
+        }
         let file = format!("rejected/{}-{}.jsonl", self.context.run.as_str(), self.history.job_key);
         let rejects = Rejects::new(project.work_folder.join(file), job.settings.error_limit());
         let shaped = Shaped::new(source.as_ref(), job, sink.columns());

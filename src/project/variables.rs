@@ -128,13 +128,18 @@ impl Variables {
         let text = match self.0.get(name) {
             Some(Value::Text(text)) => text.clone(),
             Some(Value::Secret(secret)) => secret.reveal()?,
-            Some(Value::NeedsDate) => return Err(unresolved("needs a business date").hint("pass --date")),
+            Some(Value::NeedsDate) => {
+                return Err(unresolved("needs a business date")
+                    .hint(format!("pass --date or, to `ingest-layer datax`, -p -D{name}=VALUE")));
+            }
             None => {
                 let names: Vec<&String> = self.0.keys().collect();
                 let nearest =
                     crate::error::nearest(name, &names).map(|near| format!("did you mean `{near}`? Otherwise "));
-                let hint =
-                    format!("{}set it under `variables:` or pass it as a parameter", nearest.unwrap_or_default());
+                let hint = format!(
+                    "{}set it under `variables:` or pass it with --param or, to `ingest-layer datax`, with -p",
+                    nearest.unwrap_or_default()
+                );
                 return Err(unresolved("is not defined").hint(hint));
             }
         };

@@ -182,6 +182,34 @@ fn a_table_is_derived_from_the_source_and_guards_against_drift(server: Server) {
     database.sql("ALTER TABLE brand ADD COLUMN logo TEXT");
     sandbox.ingest("ods").exits(2).says("only the source has [logo]");
     assert_eq!(sandbox.sql("SELECT price FROM ods.sku"), ["2.50"]);
+    sandbox.sql("DROP TABLE ods.sku; DROP TABLE ods.brand");
+    sandbox.ok("ingest-layer ods --date 2024-01-16");
+    assert_eq!(sandbox.sql("SELECT id, cost FROM ods.sku"), ["1|NULL", "1|NULL"]);
+}
+
+#[test]
+fn a_derived_table_keeps_empty_text_and_refuses_a_type_that_it_would_cut() {
+    let sandbox = Sandbox::new();
+    let database = Database::new(Server::Sqlite, &sandbox);
+    let columns = "m DECIMAL(9,2), code INT, day DATE, note TEXT";
+    let recreate = |columns: &str| {
+        database.sql(&format!(
+            "DROP TABLE IF EXISTS t;\nCREATE TABLE t ({columns});\nINSERT INTO t (note) VALUES (''), (NULL)"
+        ))
+    };
+    let derived = json!({ "column": ["*"], "nullFormat": null });
+    job(database.reader("t"), file_writer("lake/ods.db/t/dt=${dt}", "")).writing(derived).save(&sandbox);
+    recreate(columns);
+    sandbox.ingest("job.json").exits(0);
+    assert_eq!(sandbox.sql("SELECT count(*), count(note) FROM ods.t"), ["2|1"]);
+    for (old, new, said) in
+        [("9,2", "9,4", "`m` is decimal(9,4)"), ("INT", "TEXT", "`code` is string"), ("DATE", "DATETIME", "`day`")]
+    {
+        recreate(&columns.replace(old, new));
+        sandbox.ingest("job.json").exits(2).says(said).says("DROP");
+    }
+    recreate(&columns.replace("9,2", "12,1"));
+    sandbox.ingest("job.json").exits(0);
 }
 
 fn shards_are_read_together_or_copied_one_by_one(server: Server) {

@@ -127,10 +127,15 @@ impl<'a> FileSource<'a> {
                 Field::At(_) => stored.next().cloned().ok_or_else(|| Error::bug("a column is missing"))?,
                 Field::Constant(value) => Arc::new(StringArray::new_repeated(value, read.num_rows())),
             };
+            let advice = if field.declared == ColumnType::Timestamp {
+                "; the column's `format` says how it is spelt"
+            } else {
+                ""
+            };
             let mut on_unfit = |row| {
                 rows.rejections.push(Rejection {
                     row,
-                    reason: format!("column {}: the value is not a valid {}", at + 1, field.declared),
+                    reason: format!("column {}: the value is not a valid {}{advice}", at + 1, field.declared),
                 })
             };
             columns.push(as_declared(column, field, &mut on_unfit)?);
@@ -156,7 +161,7 @@ impl<'a> FileSource<'a> {
         let rejection = |(row, (line, fields)): (usize, &(u64, usize))| Rejection {
             row,
             reason: format!(
-                "{}:{line} has {fields} fields where the job reads {needed}; is fieldDelimiter right?",
+                "{}:{line} has {fields} fields where the job reads {needed}; is fieldDelimiter right, and is that line a row?",
                 file.path.display()
             ),
         };

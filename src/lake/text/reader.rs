@@ -15,7 +15,7 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 pub struct TextBatch {
     /// The wanted fields; NULL where a record is too short.
     pub columns: Vec<StringArray>,
-    /// For each record: its line in the file, and how many fields it has. An empty line has none.
+    /// For each record: its line in the file, and how many fields it has. A blank line has none.
     pub lines: Vec<(u64, usize)>,
 }
 
@@ -133,7 +133,7 @@ impl<R: BufRead> TextReader<R> {
                 for (cells, &position) in columns.iter_mut().zip(&self.positions) {
                     cells.append_option(fields.get(position).and_then(Option::as_ref));
                 }
-                lines.push((start, if record.is_empty() { 0 } else { width }));
+                lines.push((start, if width == 1 && record.trim_start_matches(' ').is_empty() { 0 } else { width }));
                 bytes += record.len();
             }
         }
