@@ -105,6 +105,6 @@ impl Dialect for Hive {
     }
 }
 
-pub(super) fn first_word(sql: &str) -> String {
+pub fn first_word(sql: &str) -> String {
     sql.trim_start().chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_ascii_uppercase()
 }

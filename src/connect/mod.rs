@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use arrow::array::RecordBatch;
 pub use cells::Cells;
-pub use dialect::{Conflict, Dialect, Hive};
+pub use dialect::{Conflict, Dialect, Hive, first_word};
 pub use insert::{Inserter, Target};
 
 use crate::error::{At, Error, Result};

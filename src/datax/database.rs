@@ -235,7 +235,11 @@ impl DatabaseWriter {
 impl super::Writer {
     /// Whether running it twice leaves what running it once does.
     pub fn is_repeatable(&self) -> bool {
-        let clears = |sql: &String| ["delete", "truncate"].iter().any(|verb| sql.to_ascii_lowercase().contains(verb));
+        // Only where a statement starts, since `is_deleted` or the function TRUNCATE() clears nothing.
+        let clears = |sql: &String| {
+            sql.split(';')
+                .any(|statement| ["DELETE", "TRUNCATE"].contains(&crate::connect::first_word(statement).as_str()))
+        };
         match self {
             super::Writer::Database(writer) => writer.conflict != Conflict::Fail || writer.before.iter().any(clears),
             super::Writer::StreamLoad(writer) => writer.before.iter().any(clears),

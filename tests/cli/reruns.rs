@@ -26,6 +26,21 @@ fn a_second_append_waits_for_the_user_to_choose() {
 }
 
 #[test]
+fn only_a_pre_sql_that_deletes_lets_an_insert_be_repeated() {
+    let sandbox = Sandbox::new();
+    let database = Database::new(Server::Sqlite, &sandbox);
+    database.sql("CREATE TABLE t (v TEXT);\nCREATE TABLE log (is_deleted INT)");
+    source(&sandbox, "a");
+    let load = |sql: &str| job(file_reader("in"), database.writer("t")).writing(json!({ "preSql": [sql] }));
+    load("UPDATE log SET is_deleted = 1").save(&sandbox);
+    (0..2).for_each(|_| drop(sandbox.ingest("job.json --run-key night").exits(0)));
+    sandbox.ingest("job.json").exits(2).says("--rerun add");
+    assert_eq!(database.sql("SELECT * FROM t"), ["a"]);
+    load("UPDATE log SET is_deleted = 1; delete FROM t").run(&sandbox).exits(0);
+    assert_eq!(database.sql("SELECT * FROM t"), ["a"]);
+}
+
+#[test]
 fn the_datax_form_appends_with_a_warning_unless_it_is_a_retry() {
     let sandbox = Sandbox::new();
     source(&sandbox, "a");
