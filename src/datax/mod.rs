@@ -164,6 +164,11 @@ fn plugin<'a>(content: &Section<'a>, side: &'static str) -> Result<(String, Sect
 }
 
 impl Job {
+    /// Whether a transformer rewrites this column, which makes it text.
+    pub fn edits(&self, column: usize) -> bool {
+        self.transformers.iter().any(|step| step.column == column && matches!(step.action, Action::Edit(_)))
+    }
+
     /// Compares the widths where both sides list their columns. Otherwise running it shows a mismatch.
     fn checked(self) -> Result<Job> {
         let given = match &self.reader {

@@ -86,6 +86,11 @@ pub fn accepted(rows: usize, rejections: &[Rejection]) -> Vec<bool> {
     accepted
 }
 
+/// The numbers of those rows.
+pub fn accepted_rows(rows: usize, rejections: &[Rejection]) -> Vec<usize> {
+    (0..).zip(accepted(rows, rejections)).filter_map(|(row, accepted)| accepted.then_some(row)).collect()
+}
+
 pub fn without_rejected(batch: RecordBatch, rejections: &[Rejection]) -> Result<RecordBatch> {
     if rejections.is_empty() {
         return Ok(batch);

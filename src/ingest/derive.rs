@@ -52,11 +52,9 @@ fn format_of(writer: &FileWriter) -> Option<FileFormat> {
 /// A transformer's result is text, whatever its column was.
 pub fn source_columns(job: &Job, source: &dyn Source) -> Vec<Column> {
     let mut columns = source.columns().to_vec();
-    let edited =
-        job.transformers.iter().filter(|transformer| matches!(transformer.action, crate::datax::Action::Edit(_)));
-    edited.for_each(|transformer| {
-        columns.get_mut(transformer.column).into_iter().for_each(|column| column.column_type = ColumnType::String)
-    });
+    for (_, column) in columns.iter_mut().enumerate().filter(|(at, _)| job.edits(*at)) {
+        column.column_type = ColumnType::String;
+    }
     columns
 }
 

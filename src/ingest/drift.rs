@@ -1,6 +1,6 @@
 //! Columns map by position, so a source that has changed under a job would fill the wrong ones.
 
-use crate::datax::{Action, FileWriter, Job, Reader, Writer};
+use crate::datax::{FileWriter, Job, Reader, Writer};
 use crate::error::{Error, Result};
 use crate::flow::check_width;
 use crate::lake::Encoding;
@@ -36,9 +36,7 @@ fn may_change(from: ColumnType, to: ColumnType) -> bool {
 
 /// Nobody chose a derived table's types, so nobody has agreed to what they would round or cut.
 fn check_types(job: &Job, source: &[Column], target: &[Column]) -> Result<()> {
-    let is_edited =
-        |at| job.transformers.iter().any(|step| step.column == at && matches!(step.action, Action::Edit(_)));
-    let mut pairs = source.iter().zip(target).enumerate().filter(|(at, _)| !is_edited(*at)).map(|(_, pair)| pair);
+    let mut pairs = source.iter().zip(target).enumerate().filter(|(at, _)| !job.edits(*at)).map(|(_, pair)| pair);
     pairs.find(|(from, to)| may_change(from.column_type, to.column_type)).map_or(Ok(()), |(from, to)| {
         Err(drifted(format!(
             "`{}` is {} in the source and {} in the target",
@@ -56,10 +54,8 @@ pub fn check(
     force: bool,
 ) -> Result<(String, String)> {
     let derives = matches!(&job.writer, Writer::Files(writer) if writer.derives_columns);
-    let checked = check_names(job, (names(source), names(target)), before, derives, force).and_then(|now| {
-        let has_types = derives && !force && matches!(job.reader, Reader::Database(_));
-        if has_types { check_types(job, source, target).map(|()| now) } else { Ok(now) }
-    });
+    let checked = check_names(job, (names(source), names(target)), before, derives, force)
+        .and_then(|now| if derives && !force { check_types(job, source, target).map(|()| now) } else { Ok(now) });
     let anew =
         "list the reader's columns, or DROP the table: a derived one's files stay, and the next load defines it anew";
     checked.map_err(|error| if derives { error.hint(anew) } else { error })

@@ -15,8 +15,8 @@ pub struct History<'a> {
 
 #[derive(Default)]
 pub struct Past {
-    /// The run that last loaded this date, and how long ago.
-    pub this_date: Option<(String, Duration)>,
+    /// How long ago this date was last loaded.
+    pub this_date: Option<Duration>,
     pub has_later_date: bool,
     /// The source's and the target's column names in the last load of any date.
     pub columns: Option<(String, String)>,
@@ -33,12 +33,10 @@ impl History<'_> {
             let (date, now) = (self.date(), self.state.now()?);
             let first =
                 |sql: &str| Ok::<_, crate::error::Error>(self.state.fetch(sql, params![&self.job_key, &date])?.pop());
-            let same = first("SELECT run_key, loaded_at FROM dwtasks_loads WHERE job_key = ? AND business_date = ?")?;
+            let same = first("SELECT loaded_at FROM dwtasks_loads WHERE job_key = ? AND business_date = ?")?;
             let last = "SELECT source_columns, target_columns FROM dwtasks_loads WHERE job_key = ? ORDER BY loaded_at DESC LIMIT 1";
             Ok(Past {
-                this_date: same.map(|row| {
-                    (row.text(0).to_owned(), Duration::from_millis(now.abs_diff(row.integer(1).unwrap_or(now))))
-                }),
+                this_date: same.map(|row| Duration::from_millis(now.abs_diff(row.integer(0).unwrap_or(now)))),
                 has_later_date: first("SELECT 1 FROM dwtasks_loads WHERE job_key = ? AND business_date > ? LIMIT 1")?
                     .is_some(),
                 columns: self

@@ -13,7 +13,7 @@ use super::{derive, drift, foreign};
 use crate::datax::{FileWriter, Job, WriteMode, Writer};
 use crate::error::{Error, Result};
 use crate::flow::{self, Sink, Source};
-use crate::lake::{FileSink, Place, Replace, is_hidden};
+use crate::lake::{FileSink, Place, Replace};
 use crate::os::{digest, lock, unique_token};
 use crate::task::Context;
 
@@ -169,8 +169,8 @@ impl Transfer<'_> {
     }
 
     fn check_rerun_into_a_table(&self) -> Result<()> {
-        match &self.past.this_date {
-            Some((_, age)) if self.job.writer.is_repeatable() => self.check_overwrite(*age),
+        match self.past.this_date {
+            Some(age) if self.job.writer.is_repeatable() => self.check_overwrite(age),
             Some(_) => self.check_second_append(
                 "rows in a table cannot be told apart, so give the job a preSql that deletes them",
             ),
@@ -200,7 +200,7 @@ impl Transfer<'_> {
         let (going, staying): (Vec<_>, Vec<_>) = publication
             .existing()?
             .into_iter()
-            .filter(|entry| !(entry.is_folder || is_hidden(entry.name.as_ref())))
+            .filter(|entry| entry.holds_data())
             .partition(|entry| entry.name.starts_with(replaced));
         let stays = |prefix: &str| staying.iter().any(|entry| entry.name.starts_with(prefix));
         if writer.mode == WriteMode::NonConflict && stays(&of_name) {

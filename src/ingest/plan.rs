@@ -101,12 +101,12 @@ impl Load {
             }
             Err(error) => return Err(error),
         };
-        let (identity, digest) = (resolved.digest(), resolved.digest());
+        let digest = resolved.digest();
         Ok(Load {
             name,
             date: None,
             work,
-            identity,
+            identity: digest.clone(),
             digest,
             reader_ignores_the_date: false,
             writer_ignores_the_hour: false,
@@ -192,8 +192,8 @@ pub fn plan(
         let mut loads = Vec::new();
         for step in steps {
             let Some(planner) = planner.as_mut().filter(|_| step.kind == StepKind::Sql) else {
-                loads.push(Load::of_step(project, &step, date, params, unbuilt)?);
-                loads.sort_by_key(|load: &Load| std::cmp::Reverse(load.priority));
+                let place = loads.partition_point(|earlier: &Load| earlier.priority >= step.priority);
+                loads.insert(place, Load::of_step(project, &step, date, params, unbuilt)?);
                 continue;
             };
             let variables = of_date.with(step.params.iter().chain(params));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::place::Place;
 use super::publish::{Publication, Replace};
 use super::store::{Entry, Output};
-use super::{Snapshot, is_hidden, replaced};
+use super::{Snapshot, replaced};
 use crate::error::{At, Result};
 use crate::os::interrupt::{self, fault_point};
 use crate::os::{digest, unique_token};
@@ -105,8 +105,7 @@ impl Publication for Moves {
     fn commit(mut self: Box<Self>) -> Result<String> {
         fault_point("staged");
         let (store, existing) = (self.place.store.clone(), self.existing()?);
-        let is_replaced =
-            |entry: &&Entry| !entry.is_folder && !is_hidden(entry.name.as_ref()) && self.replace.takes(&entry.name);
+        let is_replaced = |entry: &&Entry| entry.holds_data() && self.replace.takes(&entry.name);
         let replaced: Vec<String> = existing.iter().filter(is_replaced).map(|entry| entry.name.clone()).collect();
         let shelf = replaced::new_shelf(&self.place.control_folder(), self.place.name(), self.keep);
         let intent =
@@ -123,10 +122,7 @@ impl Publication for Moves {
         store.delete(&self.stage)?;
         fault_point("cleaned");
         replaced::sweep(store.as_ref(), &self.place.control_folder());
-        let files = store
-            .entries(&self.place.path)?
-            .into_iter()
-            .filter(|entry| !entry.is_folder && !is_hidden(entry.name.as_ref()));
+        let files = store.entries(&self.place.path)?.into_iter().filter(Entry::holds_data);
         Ok(Snapshot::version(
             &files.map(|entry| super::DataFile::remote(store.clone(), &self.place.path, &entry)).collect::<Vec<_>>(),
         ))

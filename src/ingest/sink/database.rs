@@ -6,7 +6,7 @@ use super::Ledger;
 use crate::connect::{self, Cells, Conflict, Database, Dialect, Inserter, Purpose, Target, params};
 use crate::datax::DatabaseWriter;
 use crate::error::{At, Error, Kind, Result};
-use crate::flow::{Committed, Rows, Sink, Writer, accepted};
+use crate::flow::{Committed, Rows, Sink, Writer, accepted_rows};
 use crate::model::Column;
 use crate::os::interrupt::{commit_guard, fault_point};
 use crate::os::{digest, lock};
@@ -143,10 +143,7 @@ impl Sink for DatabaseSink<'_> {
 impl Writer for &DatabaseSink<'_> {
     fn write(&mut self, Rows { batch, rejections, .. }: &mut Rows) -> Result<()> {
         let cells = Cells::of(batch, &self.target.columns, self.job.empty_as_null, rejections)?;
-        let rows: Vec<usize> = (0..)
-            .zip(accepted(batch.num_rows(), rejections))
-            .filter_map(|(row, accepted)| accepted.then_some(row))
-            .collect();
+        let rows = accepted_rows(batch.num_rows(), rejections);
         if rows.is_empty() {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use crate::connect::stream_load::StreamLoad;
 use crate::connect::{self, Database, Purpose};
 use crate::datax::StreamLoadWriter;
 use crate::error::{At, Result};
-use crate::flow::{Committed, Rows, Sink, Writer, accepted};
+use crate::flow::{Committed, Rows, Sink, Writer, accepted_rows};
 use crate::lake::text::LineWriter;
 use crate::model::{Column, ColumnType};
 use crate::os::{digest, lock};
@@ -126,8 +126,7 @@ impl<'a> StreamLoadSink<'a> {
         let (columns, mut text) = (all_as_text(batch, rejections)?, Vec::new());
         let keys: Vec<String> =
             self.columns.iter().map(|column| serde_json::Value::from(&*column.name).to_string()).collect();
-        for (row, _) in accepted(batch.num_rows(), rejections).into_iter().enumerate().filter(|(_, accepted)| *accepted)
-        {
+        for row in accepted_rows(batch.num_rows(), rejections) {
             for (at, (key, cells)) in keys.iter().zip(&columns).enumerate() {
                 text.extend([if at == 0 { ",{" } else { "," }, key, ":"].iter().flat_map(|part| part.bytes()));
                 serde_json::to_writer(&mut text, &cells.is_valid(row).then(|| cells.value(row)))?;
@@ -185,7 +184,7 @@ impl Writer for &StreamLoadSink<'_> {
                 Some(dialect) => LineWriter::new(dialect.clone()).lines(&part.batch, &mut part.rejections)?.to_vec(),
                 None => self.objects(&mut part)?,
             };
-            let count = accepted(length, &part.rejections).into_iter().filter(|accepted| *accepted).count();
+            let count = accepted_rows(length, &part.rejections).len();
             rows.rejections.extend(
                 part.rejections
                     .into_iter()

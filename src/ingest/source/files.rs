@@ -18,6 +18,9 @@ pub struct FileSource<'a> {
     reader: &'a FileReader,
     parts: Vec<Part>,
     fields: Vec<FileColumn>,
+    /// Of the fields that come from the file.
+    positions: Vec<usize>,
+    fields_needed: usize,
     columns: Vec<Column>,
 }
 
@@ -83,7 +86,12 @@ impl<'a> FileSource<'a> {
             .enumerate()
             .map(|(at, field)| Column::new(names.get(at).cloned().unwrap_or_default(), declared(field)))
             .collect();
-        let mut source = FileSource { reader, parts: Vec::new(), fields, columns };
+        let positions: Vec<usize> = fields
+            .iter()
+            .filter_map(|field| if let Field::At(position) = field.source { Some(position) } else { None })
+            .collect();
+        let fields_needed = positions.iter().max().map_or(0, |last| last + 1);
+        let mut source = FileSource { reader, parts: Vec::new(), fields, positions, fields_needed, columns };
         for file in files {
             source.parts.extend(if is_text || !file.is_local() {
                 vec![Part::Whole(file)]
@@ -97,25 +105,14 @@ impl<'a> FileSource<'a> {
     fn checked_pieces(&self, file: &DataFile) -> Result<Vec<Part>> {
         let (pieces, names) = pieces(file, &self.reader.layout)?;
         if !(pieces.is_empty() || self.has_room(names.len())) {
-            check_width(names.len(), self.fields_needed()).at(file.path.display())?;
+            check_width(names.len(), self.fields_needed).at(file.path.display())?;
         }
         Ok(pieces)
     }
 
-    fn positions(&self) -> Vec<usize> {
-        self.fields
-            .iter()
-            .filter_map(|field| if let Field::At(position) = field.source { Some(position) } else { None })
-            .collect()
-    }
-
-    fn fields_needed(&self) -> usize {
-        self.positions().into_iter().max().map_or(0, |last| last + 1)
-    }
-
     /// With `*`, a surplus field is an error too, since it would be lost.
     fn has_room(&self, fields: usize) -> bool {
-        fields == self.fields_needed() || fields > self.fields_needed() && self.reader.columns.is_some()
+        fields == self.fields_needed || fields > self.fields_needed && self.reader.columns.is_some()
     }
 
     /// The job's columns, from those that were read and its constants.
@@ -147,7 +144,7 @@ impl<'a> FileSource<'a> {
     fn text_rows(&self, file: &DataFile, TextBatch { columns, mut lines }: TextBatch) -> Result<Rows> {
         let mut batch =
             batch_of(columns.into_iter().map(|column| Arc::new(column) as ArrayRef).collect(), lines.len())?;
-        let needed = self.fields_needed();
+        let needed = self.fields_needed;
         if needed > 1 {
             let empty = lines.iter().enumerate().filter(|(_, (_, fields))| *fields == 0);
             batch = without_rejected(
@@ -169,7 +166,7 @@ impl<'a> FileSource<'a> {
     }
 
     fn read_part(&self, part: &Part, on_rows: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
-        let (zone, positions) = (&self.reader.zone, self.positions());
+        let (zone, positions) = (&self.reader.zone, self.positions.clone());
         let mut on_batch = |batch: RecordBatch| on_rows(self.assemble(&batch, Vec::new())?);
         match (part, &self.reader.layout) {
             (Part::RowGroup(file, group), _) => {

@@ -77,6 +77,12 @@ pub struct Entry {
     pub modified: i64,
 }
 
+impl Entry {
+    pub fn holds_data(&self) -> bool {
+        !self.is_folder && !super::is_hidden(self.name.as_ref())
+    }
+}
+
 /// A file being written. Only `finish` makes it whole and durable.
 pub trait Output: Write + Send {
     fn finish(self: Box<Self>) -> Result<()>;

@@ -6,7 +6,7 @@ use arrow::array::{Array, RecordBatch, StringArray};
 
 use super::{OnDelimiter, Quoting, TextDialect};
 use crate::error::Result;
-use crate::flow::accepted;
+use crate::flow::accepted_rows;
 use crate::value::{Rejection, all_as_text};
 
 pub struct LineWriter {
@@ -40,8 +40,7 @@ impl LineWriter {
         let TextDialect { delimiter, line_end, null, encoding, .. } = &self.dialect;
         let null = null.as_deref().unwrap_or_default();
         self.lines.clear();
-        for (row, _) in accepted(batch.num_rows(), rejections).into_iter().enumerate().filter(|(_, accepted)| *accepted)
-        {
+        for row in accepted_rows(batch.num_rows(), rejections) {
             for cells in &columns {
                 self.lines.extend_from_slice(if cells.is_valid(row) { cells.value(row) } else { null }.as_bytes());
                 match delimiter.as_bytes() {
