@@ -63,7 +63,7 @@ free_port() {
 # await NAME TEXT: waits until the log of the server that was started last says so.
 await() {
   servers+=($!)
-  for _ in $(seq 600); do
+  for _ in $(seq 1200); do
     grep -qs "$2" "$scratch/$1.log" && return
     kill -0 $! || break
     sleep 0.2
@@ -137,12 +137,14 @@ start_s3() {
 java_with() {
   # Hive 3 does not start on a later Java.
   [ -x "$tools/jdk8/bin/javac" ] || from_conda "$tools/jdk8" openjdk=8
-  if [ ! -d "$tools/$1" ]; then
+  if ! cmp -s "tests/$1/pom.xml" "$tools/$1/pom.xml"; then
     need "command -v mvn" maven maven
     mvn --quiet --file "tests/$1/pom.xml" dependency:copy-dependencies -DoutputDirectory="$scratch/jars"
+    cp "tests/$1/pom.xml" "$scratch/jars"
+    rm -rf "${tools:?}/$1"
     mv "$scratch/jars" "$tools/$1"
   fi
-  "$tools/jdk8/bin/javac" -proc:none -classpath "$tools/$1/*" -d "$scratch" "tests/$1/$2.java"
+  "$tools/jdk8/bin/javac" -proc:none -classpath "$tools/$1/*" -sourcepath "tests/$1" -d "$scratch" "tests/$1/$2.java"
   java=("$tools/jdk8/bin/java" -Xmx2g -Dfile.encoding=UTF-8 -classpath "$scratch:$tools/$1/*" "$2")
 }
 
@@ -153,6 +155,67 @@ start_hdfs() {
   await hdfs "^ports:"
   DWTASKS_TEST_HDFS=$(sed -n 's/^ports: //p' "$scratch/hdfs.log")
   export DWTASKS_TEST_HDFS
+}
+
+# Spark's Thrift Server, with its tables on the HDFS of start_hdfs. Exports DWTASKS_TEST_SPARK.
+start_spark() {
+  python_with spark pyspark 'pyhive[hive_pure_sasl]'
+  need "java -version 2>&1 | grep -E 'version \"(17|21|25)'" openjdk-17-jre-headless openjdk=17
+  local port active setting settings=()
+  port=$(free_port)
+  read -r _ active _ <<<"$DWTASKS_TEST_HDFS"
+  for setting in ui.enabled=false driver.bindAddress=127.0.0.1 driver.host=127.0.0.1 sql.shuffle.partitions=2 \
+    hadoop.dfs.replication=1 "hadoop.fs.defaultFS=hdfs://127.0.0.1:$active" "local.dir=$scratch/spark" \
+    "sql.warehouse.dir=hdfs://127.0.0.1:$active/spark"; do settings+=(--conf "spark.$setting"); done
+  SPARK_HOME=$(echo "$tools"/spark/lib/python*/site-packages/pyspark)
+  export SPARK_HOME
+  mkdir "$scratch/spark"
+  SPARK_LOCAL_IP=127.0.0.1 env -C "$scratch/spark" "$SPARK_HOME/bin/spark-submit" --master 'local[2]' --driver-memory 3g \
+    --class org.apache.spark.sql.hive.thriftserver.HiveThriftServer2 "${settings[@]}" spark-internal \
+    --hiveconf hive.server2.thrift.bind.host=127.0.0.1 --hiveconf "hive.server2.thrift.port=$port" \
+    --hiveconf "hive.server2.logging.operation.log.location=$scratch/spark/logs" >"$scratch/spark.log" 2>&1 &
+  await spark "HiveThriftServer2 started"
+  export DWTASKS_TEST_SPARK=hive2://etl@127.0.0.1:$port
+}
+
+# hive_with NAME DOOR...: a HiveServer2 in the folder $scratch/NAME, whose file `ports` names the port of each door.
+hive_with() {
+  local name=$1
+  shift
+  java_with hive Server
+  mkdir -p "$scratch/$name"
+  TZ=Asia/Shanghai env -C "$scratch/$name" "${java[@]}" "$@" >"$scratch/$name.log" 2>&1 &
+  await "$name" "^ready"
+}
+
+# Hive 3.1, with each transport and each login that needs no ticket. Exports DWTASKS_TEST_HIVE, its folder.
+start_hive() {
+  java_with hive Server
+  mkdir "$scratch/hive"
+  local keytool=("$tools/jdk8/bin/keytool" -keystore "$scratch/hive/keys.jks" -storepass etl-s3cret -alias hive)
+  "${keytool[@]}" -genkeypair -keyalg RSA -keypass etl-s3cret -dname CN=localhost -ext san=dns:localhost 2>/dev/null
+  "${keytool[@]}" -exportcert -rfc -file "$scratch/hive/ca.pem" 2>/dev/null
+  hive_with hive binary-none binary-nosasl binary-ldap binary-ldap-tls http-none http-ldap http-ldap-tls
+  export DWTASKS_TEST_HIVE=$scratch/hive
+}
+
+# MIT's KDC, and a Hive that takes its tickets. Exports DWTASKS_TEST_KERBEROS, the folder of krb5.conf and the keytabs.
+start_kerberos() {
+  need "command -v krb5kdc && command -v kadmin.local && command -v kinit" "krb5-kdc krb5-admin-server krb5-user" krb5
+  local folder=$scratch/kerberos address
+  address=127.0.0.1:$(free_port)
+  mkdir "$folder"
+  printf '%s\n' "[libdefaults]" "default_realm = SHOP.TEST" "dns_lookup_kdc = false" "dns_canonicalize_hostname = false" \
+    "[realms]" "SHOP.TEST = {" "kdc = $address" "kdc_listen = $address" "kdc_tcp_listen = $address" \
+    "database_name = $folder/principals" "key_stash_file = $folder/stash" "}" "[logging]" "kdc = STDERR" >"$folder/krb5.conf"
+  local -x KRB5_CONFIG=$folder/krb5.conf KRB5_KDC_PROFILE=$folder/krb5.conf
+  kdb5_util create -s -P etl-s3cret >/dev/null
+  printf '%s\n' "addprinc -randkey "{etl,hive/localhost} "ktadd -k $folder/etl.keytab etl" \
+    "ktadd -k $folder/hive.keytab hive/localhost" | kadmin.local >/dev/null 2>&1
+  krb5kdc -n >"$scratch/kdc.log" 2>&1 &
+  await kdc "commencing operation"
+  hive_with kerberos binary-kerberos binary-kerberos-int binary-kerberos-conf http-kerberos
+  export DWTASKS_TEST_KERBEROS=$folder
 }
 
 # Exports DWTASKS_TEST_ODBC_DRIVERS, the folder of Debian's drivers.

@@ -62,11 +62,14 @@ pub struct Error {
     /// Sound in itself, so that another tool may be able to do it.
     #[serde(skip)]
     pub is_unsupported: bool,
+    /// The statement that met it may have taken effect all the same.
+    #[serde(skip)]
+    pub in_doubt: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl fmt::Display) -> Self {
-        Error { kind, message: message.to_string(), hint: None, table: None, is_unsupported: false }
+        Error { kind, message: message.to_string(), hint: None, table: None, is_unsupported: false, in_doubt: false }
     }
 
     pub fn bug(message: impl fmt::Display) -> Self {

@@ -8,7 +8,8 @@ use clap::{Args, ValueEnum};
 use serde_json::Value;
 
 use super::Figures;
-use crate::engine::{Engine, Output};
+use crate::connect::Output;
+use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
 use crate::hiveql::{Planner, Script};
 use crate::model::{Column, ColumnType};

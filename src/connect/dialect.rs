@@ -85,24 +85,8 @@ pub(super) fn in_backticks(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
 
-pub struct Hive;
-
-impl Dialect for Hive {
-    fn quote_name(&self, name: &str) -> String {
-        in_backticks(name)
-    }
-
-    fn quote_text(&self, text: &str) -> String {
-        // `$` is escaped so that the text cannot be taken for a variable.
-        format!(
-            "'{}'",
-            text.replace('\\', r"\\")
-                .replace('\'', r"\'")
-                .replace('\n', r"\n")
-                .replace('\r', r"\r")
-                .replace("${", r"$\{")
-        )
-    }
+pub(super) fn with_backslashes(text: &str) -> String {
+    format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n").replace('\r', r"\r"))
 }
 
 pub fn first_word(sql: &str) -> String {

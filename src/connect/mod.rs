@@ -2,10 +2,14 @@
 
 mod cells;
 mod dialect;
+pub mod dialects;
+mod hive;
 mod insert;
 mod mysql;
 pub mod odbc;
 mod postgres;
+mod server;
+mod socket;
 mod sqlite;
 pub mod stream_load;
 mod text_columns;
@@ -15,11 +19,14 @@ use std::time::Duration;
 
 use arrow::array::RecordBatch;
 pub use cells::Cells;
-pub use dialect::{Conflict, Dialect, Hive, first_word};
+pub use dialect::{Conflict, Dialect, first_word};
+pub use dialects::hive::Hive;
+pub use dialects::{Lexicon, WarehouseDialect};
+pub use server::{Discard, Fate, ListedColumn, OnNamed, Output, Server, lexicon_of, open_server};
 pub use insert::{Inserter, Target};
 
 use crate::error::{At, Error, Result};
-use crate::model::ColumnType;
+use crate::model::{Column, ColumnType};
 use crate::project::{Address, Endpoint};
 use crate::value::as_text;
 
@@ -40,17 +47,16 @@ pub trait Session: Send {
 }
 
 /// A small result, whole and as text. As a method, it would link all of Arrow's casts into `notify`.
-pub fn rows_of(session: &mut dyn Session, sql: &str) -> Result<Vec<Row>> {
+pub fn rows_of(session: &mut (impl Session + ?Sized), sql: &str) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    session.query(sql, &mut |batch| {
-        let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
-        let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
-        rows.extend(
-            (0..batch.num_rows()).map(|_| Row(cells.iter_mut().map(|cells| Some(cells.next()??.to_owned())).collect())),
-        );
-        Ok(())
-    })?;
+    session.query(sql, &mut |batch| rows_in(&batch).map(|more| rows.extend(more)))?;
     Ok(rows)
+}
+
+fn rows_in(batch: &RecordBatch) -> Result<Vec<Row>> {
+    let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
+    let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
+    Ok((0..batch.num_rows()).map(|_| Row(cells.iter_mut().map(|cells| Some(cells.next()??.to_owned())).collect())).collect())
 }
 
 /// A transactional database: what DataX jobs and the state database need beyond a `Session`.
@@ -112,6 +118,12 @@ pub struct ServerColumn {
 impl ServerColumn {
     fn new(name: impl Into<String>, column_type: ColumnType) -> Self {
         ServerColumn { name: name.into(), column_type, is_bits: false }
+    }
+}
+
+impl From<ServerColumn> for Column {
+    fn from(column: ServerColumn) -> Self {
+        Column::new(column.name, column.column_type)
     }
 }
 
@@ -211,8 +223,9 @@ impl Purpose {
 pub fn dialect_of(address: &Address) -> Result<&'static dyn Dialect> {
     match address {
         Address::Sqlite(_) => Ok(&sqlite::SqliteDialect),
-        Address::MySql(_) => Ok(&mysql::MySqlDialect),
-        Address::Postgres(_) => Ok(&postgres::PostgresDialect),
+        Address::MySql(_) => Ok(&dialects::mysql::MySqlDialect),
+        Address::Postgres(_) => Ok(&dialects::postgres::PostgresDialect),
+        Address::Hive(_) => Ok(&Hive),
         Address::Odbc(address) => Ok(odbc::dialect(address)),
         other => Err(unsupported(other)),
     }
@@ -222,6 +235,7 @@ pub fn open(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> 
     let opened: Result<Box<dyn Database>> = match &endpoint.address {
         Address::Postgres(address) => postgres::Postgres::open(address, endpoint).map(|found| Box::new(found) as _),
         Address::Odbc(address) => odbc::Odbc::open(address, endpoint, purpose).map(|found| Box::new(found) as _),
+        Address::Hive(address) => hive::HiveServer::open(address, endpoint).map(|found| Box::new(found) as _),
         _ => return open_small(endpoint, purpose),
     };
     opened.at(&endpoint.address)
@@ -239,15 +253,15 @@ pub fn open_small(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Datab
 
 fn unsupported(address: &Address) -> Error {
     Error::unsupported(format!("using {address} as a database"))
-        .hint("MySQL, PostgreSQL and SQLite are built in; for others, name an ODBC connection for the JDBC URL")
+        .hint("MySQL, PostgreSQL, SQLite and HiveServer2 are built in; for others, name an ODBC connection for the JDBC URL")
 }
 
 fn lost(cause: impl std::fmt::Display) -> Error {
-    Error::unavailable(format!("no connection to the server: {cause}"))
-        .hint("check that it is up and reachable from this worker")
+    let error = Error::unavailable(format!("no connection to the server: {cause}"));
+    Error { in_doubt: true, ..error.hint("check that it is up and reachable from this worker") }
 }
 
 pub fn stalled(patience: Duration) -> Error {
-    Error::unavailable(format!("the server has been silent for {} s", patience.as_secs()))
-        .hint("if it needs longer, raise `ingest: { stall_timeout }` in dwtasks.yaml")
+    let error = Error::unavailable(format!("the server has been silent for {} s", patience.as_secs()));
+    Error { in_doubt: true, ..error.hint("if it needs longer, raise `ingest: { stall_timeout }` in dwtasks.yaml") }
 }

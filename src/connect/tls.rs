@@ -1,6 +1,8 @@
 //! TLS, as each mode checks a server's certificate.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -8,6 +10,7 @@ use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signat
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{Error, Result};
 use crate::project::{ServerAddress, TlsMode};
@@ -26,16 +29,37 @@ pub fn refusal(cause: &std::io::Error) -> Option<Error> {
     (cause.kind() == std::io::ErrorKind::InvalidData).then(|| Error::refused(format!("TLS failed: {cause}")).hint(hint))
 }
 
-pub fn http_agent(timeout: std::time::Duration) -> ureq::Agent {
+fn agent(timeout: Duration, tls: TlsConfig, proxy: Option<ureq::Proxy>) -> ureq::Agent {
     provider();
     ureq::Agent::config_builder()
         .timeout_global(Some(timeout))
         .timeout_connect(Some(super::CONNECT_TIMEOUT))
         .http_status_as_error(false)
         .max_redirects(0)
-        .tls_config(ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier).build())
+        .tls_config(tls)
+        .proxy(proxy)
         .build()
         .new_agent()
+}
+
+pub fn http_agent(timeout: Duration) -> ureq::Agent {
+    agent(timeout, TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build(), ureq::Proxy::try_from_env())
+}
+
+/// For a database, which is never reached through the proxy that leads to the internet.
+pub(super) fn server_agent(address: &ServerAddress, timeout: Duration) -> Result<ureq::Agent> {
+    let owned = |found: &CertificateDer| ureq::tls::Certificate::from_der(found).to_owned();
+    let roots = match &address.authority {
+        Some(file) => certificates(file)?.iter().map(owned).into(),
+        None => RootCerts::PlatformVerifier,
+    };
+    let tls = TlsConfig::builder().root_certs(roots).disable_verification(address.tls == TlsMode::Required);
+    Ok(agent(timeout, tls.build(), None))
+}
+
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let found = CertificateDer::pem_file_iter(file).map_err(|cause| Error::invalid(cause).at(file.display()))?;
+    Ok(found.flatten().collect())
 }
 
 /// Names only the host, since the rest of a URL may be a secret.
@@ -50,13 +74,10 @@ pub(super) fn config(address: &ServerAddress) -> Result<ClientConfig> {
     let provider = provider();
     let authorities: Option<Arc<dyn ServerCertVerifier>> = match (address.tls, &address.authority) {
         (TlsMode::VerifyCa | TlsMode::VerifyIdentity, Some(file)) => {
-            let unusable = |cause: &dyn std::fmt::Display| Error::invalid(format!("{}: {cause}", file.display()));
             let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(
-                CertificateDer::pem_file_iter(file).map_err(|cause| unusable(&cause))?.flatten(),
-            );
+            roots.add_parsable_certificates(certificates(file)?);
             let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
-            Some(verifier.map_err(|cause| unusable(&cause))?)
+            Some(verifier.map_err(|cause| Error::invalid(cause).at(file.display()))?)
         }
         (TlsMode::VerifyCa | TlsMode::VerifyIdentity, None) => {
             Some(Arc::new(rustls_platform_verifier::Verifier::new(provider.clone()).map_err(Error::refused)?))

@@ -12,7 +12,7 @@ mod show;
 
 use jiff::tz::TimeZone;
 
-use crate::connect::{Dialect, Hive, OnBatch, Session};
+use crate::connect::{Dialect, Discard, Hive, OnBatch, Output, Session};
 use crate::error::{At, Error, Result};
 use crate::flow::{self, Committed, Pace, Rows, Sink, Source};
 use crate::hiveql::tree::Query;
@@ -31,13 +31,6 @@ trait Executor: Send + Sync {
 pub struct Engine {
     catalog: LakeCatalog,
     executor: Box<dyn Executor>,
-}
-
-/// Receives the results of queries.
-pub trait Output {
-    fn start(&mut self, columns: &[Column]) -> Result<()>;
-
-    fn rows(&mut self, batch: arrow::array::RecordBatch) -> Result<()>;
 }
 
 #[derive(serde::Serialize)]
@@ -124,19 +117,6 @@ impl Source for QuerySource<'_> {
 
     fn read(&self, _part: usize, on_rows: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
         self.executor.run(self.query, &mut |batch| on_rows(batch.into()))
-    }
-}
-
-/// Drops the results of queries.
-pub struct Discard;
-
-impl Output for Discard {
-    fn start(&mut self, _columns: &[Column]) -> Result<()> {
-        Ok(())
-    }
-
-    fn rows(&mut self, _batch: arrow::array::RecordBatch) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringArray};
 
-use super::Output;
+use crate::connect::Output;
 use crate::error::{Error, Result};
 use crate::hiveql::Show;
 use crate::lake::Lake;

@@ -8,6 +8,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use url::Url;
 
+use super::hive::{self, HiveAddress};
 use super::odbc::OdbcAddress;
 use super::secret::{Secret, SecretEntry};
 use super::yaml::Short;
@@ -36,6 +37,7 @@ pub enum Address {
     Sqlite(PathBuf),
     MySql(ServerAddress),
     Postgres(ServerAddress),
+    Hive(HiveAddress),
     Odbc(OdbcAddress),
     /// A kind that a project may already name, and that is refused when used.
     Other(String),
@@ -79,6 +81,8 @@ pub(super) struct ConnectionEntry {
     /// The start of the JDBC URLs that this ODBC connection stands for.
     jdbc: Option<String>,
     password: Option<SecretEntry>,
+    /// Where a HiveServer2 keeps its databases.
+    files: Option<String>,
 }
 
 impl ConnectionEntry {
@@ -90,6 +94,11 @@ impl ConnectionEntry {
             }
             _ => return Err(Error::invalid("a connection has either `url`, or `odbc` and perhaps `jdbc`")),
         };
+        match (&mut endpoint.address, self.files) {
+            (Address::Hive(address), files) => address.files = files,
+            (_, None) => {}
+            _ => return Err(Error::invalid("only a hive2 connection has `files`")),
+        }
         if let Some(password) = self.password {
             endpoint.password = Some(Secret::resolve(password, folder)?);
         }
@@ -131,6 +140,9 @@ impl Endpoint {
         let url = url.strip_prefix("jdbc:").unwrap_or(url);
         let (scheme, rest) = url.split_once(':').ok_or_else(malformed)?;
         let local_path = || folder.join(rest.strip_prefix("//").unwrap_or(rest));
+        let server = |kind: fn(ServerAddress) -> Address, port, timeout_unit| {
+            Self::server(url, folder, port, timeout_unit).map(|(address, endpoint)| endpoint(kind(address)))
+        };
         match scheme.to_ascii_lowercase().as_str() {
             "file" => Ok(Address::Lake(local_path()).into()),
             "sqlite" => Ok(Address::Sqlite(local_path()).into()),
@@ -143,8 +155,10 @@ impl Endpoint {
             {
                 Err(Error::unsupported("a URL with several hosts or a mode").hint("list each host as a URL of its own"))
             }
-            "mysql" | "mariadb" => Self::server(url, folder, Address::MySql, 3306, Duration::from_millis),
-            "postgresql" | "postgres" => Self::server(url, folder, Address::Postgres, 5432, Duration::from_secs),
+            "mysql" | "mariadb" => server(Address::MySql, 3306, Duration::from_millis),
+            "doris" | "starrocks" => server(Address::MySql, 9030, Duration::from_millis),
+            "postgresql" | "postgres" | "greenplum" => server(Address::Postgres, 5432, Duration::from_secs),
+            "hive2" | "kyuubi" => hive::endpoint(url, folder),
             "odbc" | "oracle" | "sqlserver" => Ok(Address::Odbc(OdbcAddress::of_jdbc(url)?).into()),
             other if other.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => {
                 Ok(Address::Other(other.into()).into())
@@ -153,13 +167,13 @@ impl Endpoint {
         }
     }
 
-    fn server(
+    /// The address, and what makes the endpoint once its kind is added.
+    pub(super) fn server(
         url: &str,
         folder: &Path,
-        kind: fn(ServerAddress) -> Address,
         port: u16,
         timeout_unit: fn(u64) -> Duration,
-    ) -> Result<Endpoint> {
+    ) -> Result<(ServerAddress, impl FnOnce(Address) -> Endpoint + use<>)> {
         let url = Url::parse(url).map_err(|_| malformed())?;
         let decoded = |part: &str| {
             Some(percent_decode_str(part).decode_utf8_lossy().into_owned()).filter(|text| !text.is_empty())
@@ -195,15 +209,13 @@ impl Endpoint {
             tls,
             authority: option("sslrootcert").or_else(|| option("serverSslCert")).map(|file| folder.join(file)),
         };
-        Ok(Endpoint {
-            user: decoded(url.username()).or_else(|| option("user")),
-            password: url.password().and_then(decoded).or_else(|| option("password")).map(Secret::Text),
-            patience: option("socketTimeout")
-                .and_then(|count| count.parse::<u32>().ok())
-                .filter(|&count| count > 0)
-                .map_or(USUAL_PATIENCE, |count| timeout_unit(count.into())),
-            ..kind(address).into()
-        })
+        let user = decoded(url.username()).or_else(|| option("user"));
+        let password = url.password().and_then(decoded).or_else(|| option("password")).map(Secret::Text);
+        let patience = option("socketTimeout")
+            .and_then(|count| count.parse::<u32>().ok())
+            .filter(|&count| count > 0)
+            .map_or(USUAL_PATIENCE, |count| timeout_unit(count.into()));
+        Ok((address, move |address: Address| Endpoint { user, password, patience, ..address.into() }))
     }
 
     /// Empty if there is none.
@@ -220,6 +232,7 @@ impl fmt::Display for Address {
         match self {
             Address::MySql(address) => server("mysql", address),
             Address::Postgres(address) => server("postgresql", address),
+            Address::Hive(address) => server("hive2", &address.server),
             Address::Lake(folder) => write!(f, "file:{}", folder.display()),
             Address::Sqlite(file) => write!(f, "sqlite:{}", file.display()),
             Address::Odbc(address) => f.write_str(&address.shown),

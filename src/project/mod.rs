@@ -3,6 +3,7 @@
 mod alerts;
 mod connection;
 mod date;
+mod hive;
 mod ingest;
 mod layers;
 mod odbc;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 pub use alerts::{Alerts, ChannelSettings, EmailSettings, Route, SmtpSecurity};
 pub use connection::{Address, Endpoint, ServerAddress, TlsMode};
 pub use date::{BusinessDate, parse_duration};
+pub use hive::{HiveAddress, HiveAuth};
 use indexmap::IndexMap;
 pub use ingest::IngestSettings;
 use jiff::tz::TimeZone;

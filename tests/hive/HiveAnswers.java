@@ -11,30 +11,8 @@ import org.apache.hadoop.hive.ql.session.SessionState;
 /** Copies a file of cases, with each statement's answer replaced by the one that Hive gives. See tests/cli/hive.rs. */
 public class HiveAnswers {
     public static void main(String[] arguments) throws Exception {
-        String here = System.getProperty("user.dir");
-        String[][] settings = {
-            {"datanucleus.schema.autoCreateAll", "true"},
-            {"hive.metastore.schema.verification", "false"},
-            {"hive.metastore.warehouse.dir", "file://" + here + "/warehouse"},
-            {"hive.exec.scratchdir", here + "/scratch"},
-            {"hadoop.tmp.dir", here + "/hadoop"},
-            // Everything runs in this process.
-            {"mapreduce.framework.name", "local"},
-            {"hive.exec.submit.local.task.via.child", "false"},
-            {"hive.auto.convert.join", "false"},
-            {"hive.stats.autogather", "false"},
-            {"hive.exec.counters.pull.interval", "10"},
-            // A file's statistics then decide what is read.
-            {"hive.optimize.index.filter", "true"},
-            {"hive.strict.checks.type.safety", "false"},
-        };
-        for (String[] setting : settings) {
-            System.setProperty(setting[0], setting[1]);
-        }
-        HiveConf conf = new HiveConf();
-        for (String[] setting : settings) {
-            conf.set(setting[0], setting[1]);
-        }
+        System.setProperty("hive.stats.autogather", "false");
+        HiveConf conf = LocalHive.configure();
         SessionState.start(conf);
         try (PrintWriter out = new PrintWriter(arguments[1], "UTF-8")) {
             for (String line : Files.readAllLines(Paths.get(arguments[0]))) {

@@ -1,6 +1,5 @@
 //! Connecting and logging in.
 
-use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use mysql_common::constants::CapabilityFlags as Can;
@@ -9,7 +8,7 @@ use mysql_common::packets::{AuthPlugin, HandshakePacket, HandshakeResponse, SslR
 use mysql_common::proto::MySerialize;
 
 use super::wire::{Wire, malformed};
-use crate::connect::{CONNECT_TIMEOUT, lost, tls};
+use crate::connect::{CONNECT_TIMEOUT, socket};
 use crate::error::{Error, Result};
 use crate::project::{ServerAddress, TlsMode};
 
@@ -56,20 +55,8 @@ impl Login {
         }
     }
 
-    fn socket(&self) -> std::io::Result<TcpStream> {
-        let mut attempt = Err(std::io::Error::other("the name has no address"));
-        for address in (self.address.host.as_str(), self.address.port).to_socket_addrs()? {
-            attempt = attempt.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
-        }
-        let socket = attempt?;
-        socket.set_nodelay(true)?;
-        socket2::SockRef::from(&socket)
-            .set_tcp_keepalive(&socket2::TcpKeepalive::new().with_time(Duration::from_secs(60)))?;
-        Ok(socket)
-    }
-
     fn attempt(&self, wants_tls: bool) -> Result<(Wire, u32)> {
-        let socket = self.socket().map_err(lost)?;
+        let socket = socket::connect(&self.address)?;
         let mut wire = Wire::new(socket.try_clone()?, self.patience);
         wire.set_patience(&socket, self.patience.min(CONNECT_TIMEOUT))?;
         let greeting = ParseBuf(wire.read()?).parse::<HandshakePacket>(()).map_err(|_| malformed())?.into_owned();
@@ -79,9 +66,7 @@ impl Login {
         if is_secure {
             can |= Can::CLIENT_SSL;
             wire.write(&serialized(&SslRequest::new(can, MAX_PACKET, UTF8MB4)))?;
-            let name = self.address.host.clone().try_into().map_err(Error::invalid)?;
-            wire = wire
-                .secured(rustls::ClientConnection::new(tls::config(&self.address)?.into(), name).map_err(Error::bug)?);
+            wire = wire.secured(&self.address)?;
         } else if !matches!(self.address.tls, TlsMode::Disabled | TlsMode::Preferred) {
             return Err(Error::refused("the URL requires TLS, and the server offers none"));
         }

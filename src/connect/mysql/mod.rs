@@ -4,6 +4,7 @@ mod client;
 mod errors;
 mod login;
 mod rows;
+mod server;
 mod truncate;
 mod wire;
 
@@ -14,44 +15,11 @@ use self::client::{Answer, Client};
 use self::login::Login;
 use self::rows::Decoder;
 use self::wire::malformed;
-use super::{
-    Conflict, Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, Target, dialect, params,
-};
+use super::dialects::mysql::MySqlDialect;
+use super::{Conflict, Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, Target, params};
 use crate::error::{Error, Kind, Result};
 use crate::os::interrupt::{self, OnStop};
 use crate::project::{Endpoint, ServerAddress};
-
-pub struct MySqlDialect;
-
-impl Dialect for MySqlDialect {
-    fn quote_name(&self, name: &str) -> String {
-        dialect::in_backticks(name)
-    }
-
-    /// In hex, which means the same with and without NO_BACKSLASH_ESCAPES.
-    fn quote_text(&self, text: &str) -> String {
-        format!("_utf8mb4 X'{}'", hex::encode(text))
-    }
-
-    fn clock_query(&self) -> Result<&'static str> {
-        Ok("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000")
-    }
-
-    fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
-        let on_duplicate = |assignments: String| ("INSERT", format!(" ON DUPLICATE KEY UPDATE {assignments}"));
-        Ok(match target.conflict {
-            Conflict::Fail => ("INSERT", String::new()),
-            Conflict::Replace => ("REPLACE", String::new()),
-            // INSERT IGNORE would also cut every value that does not fit.
-            Conflict::Ignore => on_duplicate(target.list(self, |column| format!("{column}={column}"))),
-            Conflict::Update(_) => on_duplicate(target.list(self, |column| format!("{column}=VALUES({column})"))),
-        })
-    }
-
-    fn long_text_and_table_options(&self) -> (&'static str, &'static str) {
-        ("MEDIUMTEXT", " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin")
-    }
-}
 
 pub struct MySql {
     client: Client,

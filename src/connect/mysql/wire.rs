@@ -4,18 +4,15 @@ use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use rustls::{ClientConnection, StreamOwned};
-
-use crate::connect::{lost, stalled, tls};
+use crate::connect::lost;
+use crate::connect::socket::{self, Stream};
 use crate::error::{Error, Result};
+use crate::project::ServerAddress;
 
 /// A payload of this length goes on in the next packet.
 const FULL_PAYLOAD: usize = 0xff_ffff;
 const BUFFER_BYTES: usize = 256 << 10;
 const HEADER_BYTES: usize = 4;
-
-trait Stream: Read + Write + Send {}
-impl<S: Read + Write + Send> Stream for S {}
 
 pub struct Wire {
     stream: Box<dyn Stream>,
@@ -32,21 +29,18 @@ impl Wire {
         Wire { stream: Box::new(socket), patience, buffer, unread: 0..0, sequence: 0, long_payload: Vec::new() }
     }
 
-    pub fn secured(self, connection: ClientConnection) -> Wire {
+    pub fn secured(self, address: &ServerAddress) -> Result<Wire> {
         // Anything that came before TLS could have come from anyone.
-        Wire { stream: Box::new(StreamOwned::new(connection, self.stream)), unread: 0..0, ..self }
+        Ok(Wire { stream: socket::secured(self.stream, address)?, unread: 0..0, ..self })
     }
 
     pub fn set_patience(&mut self, socket: &TcpStream, patience: Duration) -> io::Result<()> {
         self.patience = patience;
-        socket.set_read_timeout(Some(patience)).and_then(|()| socket.set_write_timeout(Some(patience)))
+        socket::set_patience(socket, patience)
     }
 
     fn failure(&self, cause: io::Error) -> Error {
-        match cause.kind() {
-            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => stalled(self.patience),
-            _ => tls::refusal(&cause).unwrap_or_else(|| lost(cause)),
-        }
+        socket::failure(cause, self.patience)
     }
 
     #[cold]

@@ -1,6 +1,7 @@
 //! PostgreSQL.
 
 mod copy;
+mod server;
 
 use std::error::Error as _;
 use std::time::Duration;
@@ -13,61 +14,12 @@ use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{
-    CONNECT_TIMEOUT, Conflict, Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, Target, dialect, params,
-    tls,
-};
+use super::dialects::postgres::PostgresDialect;
+use super::{CONNECT_TIMEOUT, Conflict, Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, Target, params, tls};
 use crate::error::{Error, Kind, Result};
 use crate::os::interrupt::{self, OnStop};
 use crate::project::{Endpoint, ServerAddress, TlsMode};
 use crate::sensitive::mask_personal;
-
-pub struct PostgresDialect;
-
-impl Dialect for PostgresDialect {
-    fn quote_text(&self, text: &str) -> String {
-        format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
-    }
-
-    fn placeholder(&self, number: usize) -> String {
-        format!("${number}")
-    }
-
-    fn hex_prefix(&self) -> Option<&'static str> {
-        Some(r"\\x")
-    }
-
-    fn primary_key_query(&self) -> Option<&'static str> {
-        Some(
-            "SELECT a.attname::text FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey) \
-             WHERE i.indrelid = $1::text::regclass AND i.indisprimary",
-        )
-    }
-
-    fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
-        Ok((
-            "INSERT",
-            match &target.conflict {
-                Conflict::Fail => String::new(),
-                Conflict::Ignore => " ON CONFLICT DO NOTHING".into(),
-                Conflict::Replace => {
-                    return Err(Error::invalid("PostgreSQL has no REPLACE").hint("set writeMode to update"));
-                }
-                Conflict::Update(key) => format!(
-                    " ON CONFLICT ({}) DO UPDATE SET {}",
-                    key.join(","),
-                    target.list(self, |column| format!("{column}=excluded.{column}"))
-                ),
-            },
-        ))
-    }
-
-    fn needs_own_transaction(&self, sql: &str) -> bool {
-        let is_special =
-            |sql| ["VACUUM", "COMMIT", "END", "BEGIN", "CLUSTER"].contains(&dialect::first_word(sql).as_str());
-        sql.split(';').any(is_special) || sql.to_ascii_uppercase().contains(" CONCURRENTLY ")
-    }
-}
 
 pub struct Postgres {
     client: Client,
@@ -92,6 +44,12 @@ impl Waiter {
     fn wait<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
         let waited = self.runtime.block_on(async { tokio::time::timeout(self.patience, work).await });
         waited.map_err(|_| super::stalled(self.patience))?.map_err(translate)
+    }
+
+    /// Most rows have already arrived with the one before, and need no timer.
+    #[inline]
+    fn next<T>(&self, mut row: impl Future<Output = Result<T, tokio_postgres::Error>> + Unpin) -> Result<T> {
+        (&mut row).now_or_never().map_or_else(|| self.wait(row), |row| row.map_err(translate))
     }
 }
 
@@ -123,7 +81,9 @@ fn translate(error: tokio_postgres::Error) -> Error {
             Error::failed(message(said.message().split('"').next().unwrap_or_default().trim_end_matches([':', ' '])))
         }
         "21" | "23" | "54" => Error::failed(message(said.message())),
-        "08" | "40" | "53" | "57" => Error::unavailable(message(said.message())),
+        "40" | "53" => Error::unavailable(message(said.message())),
+        // A backend may be ended just after it has committed.
+        "08" | "57" => Error { in_doubt: code != "57014", ..Error::unavailable(message(said.message())) },
         _ if code == "55P03" => Error::unavailable(message(said.message())),
         "28" => Error::refused(message(said.message())).hint("check the user name and password"),
         _ => Error::refused(message(&mask_personal(said.message()))),
@@ -213,11 +173,7 @@ impl Postgres {
             copy::Decoder::new(self.waiter.wait(self.client.prepare(query))?.columns(), self.keeps_offsets);
         // The line break ends any comment in the query.
         let mut lines = std::pin::pin!(self.waiter.wait(self.client.copy_out(&format!("COPY ({query}\n) TO STDOUT")))?);
-        // Most lines have already arrived with the one before, and need no timer.
-        while let Some(line) = match lines.try_next().now_or_never() {
-            Some(line) => line.map_err(translate)?,
-            None => self.waiter.wait(lines.try_next())?,
-        } {
+        while let Some(line) = self.waiter.next(lines.try_next())? {
             decoder.push(&line, on_batch)?;
         }
         decoder.flush(on_batch)

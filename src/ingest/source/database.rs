@@ -143,7 +143,7 @@ impl<'a> DatabaseSource<'a> {
     }
 
     fn note_columns(&mut self, found: Vec<connect::ServerColumn>, name: &str) -> Result<()> {
-        let found: Vec<Column> = found.into_iter().map(|column| Column::new(column.name, column.column_type)).collect();
+        let found: Vec<Column> = found.into_iter().map(Column::from).collect();
         if self.columns.is_empty() {
             self.columns = found;
         } else if self.reader.takes_all_columns()

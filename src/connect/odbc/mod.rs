@@ -1,5 +1,7 @@
 //! Any database that has an ODBC driver.
 
+mod snowflake;
+
 use std::time::Duration;
 
 use odbc_api::parameter::{InputParameter, VarWCharBox};
@@ -7,10 +9,12 @@ use odbc_api::{
     Connection, ConnectionOptions, Cursor, DataType, IntoParameter, ResultSetMetadata, escape_attribute_value,
 };
 
+pub use self::snowflake::Snowflake;
+use super::server::Output;
 use super::text_columns::TextRows;
 use super::{CONNECT_TIMEOUT, Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, decimal_type};
 use crate::error::{Error, Kind, Result};
-use crate::model::ColumnType;
+use crate::model::{Column, ColumnType};
 use crate::os::watchdog::Watch;
 use crate::project::{Endpoint, OdbcAddress, Vendor};
 use crate::sensitive::mask_personal;
@@ -61,8 +65,8 @@ fn translate(error: odbc_api::Error) -> Error {
     match &state[..2] {
         // Drivers quote the value, each in its own way.
         "22" | "23" => Error::failed(message(text.split(['\'', '"', '(', '\n']).next().unwrap_or_default())),
-        "08" | "40" => Error::unavailable(message(&text)),
-        _ if state.starts_with("HYT") => Error::unavailable(message(&text)),
+        "40" => Error::unavailable(message(&text)),
+        _ if state.starts_with("08") || state.starts_with("HYT") => Error { in_doubt: true, ..Error::unavailable(message(&text)) },
         "IM" | "01" => {
             Error::invalid(message(&text)).hint("check the name, and give the driver's full path in odbcinst.ini")
         }
@@ -137,13 +141,44 @@ impl Session for Odbc {
         self.run(sql, &[]).map(drop)
     }
 
-    /// Each value is fetched by itself, since a bound buffer would cut a long one. UTF-16 does not depend on the locale.
     fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
-        let watch = self.watch();
-        let cursor = self.connection.execute(sql, (), None).map_err(translate)?;
-        let mut cursor = cursor.ok_or_else(|| Error::invalid("the statement is not a query"))?;
-        let mut rows =
-            TextRows::new(columns_of(&mut cursor).map_err(translate)?.iter().map(|column| column.column_type));
+        let mut batches = Batches { on_batch, is_query: false };
+        self.submit(sql, &mut batches)?;
+        if batches.is_query { Ok(()) } else { Err(Error::invalid("the statement is not a query")) }
+    }
+}
+
+struct Batches<'a> {
+    on_batch: OnBatch<'a>,
+    is_query: bool,
+}
+
+impl Output for Batches<'_> {
+    fn start(&mut self, _columns: &[Column]) -> Result<()> {
+        self.is_query = true;
+        Ok(())
+    }
+
+    fn rows(&mut self, batch: arrow::array::RecordBatch) -> Result<()> {
+        (self.on_batch)(batch)
+    }
+}
+
+impl Odbc {
+    /// Each value is fetched by itself, since a bound buffer would cut a long one. UTF-16 does not depend on the locale.
+    fn submit(&mut self, sql: &str, output: &mut dyn Output) -> Result<Option<u64>> {
+        let (watch, mut statement) = (self.watch(), self.connection.preallocate().map_err(translate)?);
+        if let Some(cursor) = statement.execute(sql, ()).map_err(translate)? {
+            return Self::stream(cursor, watch, output).map(|()| None);
+        }
+        Ok(statement.row_count().map_err(translate)?.map(|rows| rows as u64))
+    }
+
+    fn stream(mut cursor: impl Cursor, watch: Watch, output: &mut dyn Output) -> Result<()> {
+        let columns: Vec<Column> = columns_of(&mut cursor).map_err(translate)?.into_iter().map(Column::from).collect();
+        output.start(&columns)?;
+        let on_batch: OnBatch = &mut |batch| output.rows(batch);
+        let mut rows = TextRows::new(columns.iter().map(|column| column.column_type));
         let (mut units, mut bytes) = (Vec::new(), Vec::new());
         while let Some(mut row) = cursor.next_row().map_err(translate)? {
             let mut size = 0;

@@ -1,0 +1,76 @@
+//! Hive, and Spark with Kyuubi. The embedded engine speaks Hive too.
+
+use super::{Lexicon, WarehouseDialect};
+use crate::connect::dialect::{in_backticks, with_backslashes};
+use crate::connect::{Dialect, Target};
+use crate::error::{Error, Result};
+
+pub const LEXICON: Lexicon = Lexicon {
+    escaping_quotes: "'\"",
+    name_quotes: "`",
+    line_comments: &["--"],
+    nests_comments: false,
+    has_dollar_quotes: false,
+    has_escape_strings: false,
+    has_commands: true,
+};
+
+pub const SPARK_ZONE: &str = "spark.sql.session.timeZone";
+
+#[derive(PartialEq, Eq)]
+pub enum HiveDialect {
+    Hive,
+    Spark,
+}
+pub use HiveDialect::{Hive, Spark};
+
+impl Dialect for HiveDialect {
+    fn quote_name(&self, name: &str) -> String {
+        in_backticks(name)
+    }
+
+    fn quote_text(&self, text: &str) -> String {
+        // `$` is escaped so that the text cannot be taken for a variable.
+        with_backslashes(text).replace("${", r"$\{")
+    }
+
+    fn insert_parts(&self, _target: &Target) -> Result<(&'static str, String)> {
+        Err(Error::unsupported("inserting rows through HiveServer2").hint("hdfswriter loads a table's folder"))
+    }
+}
+
+impl WarehouseDialect for HiveDialect {
+    fn name(&self) -> &'static str {
+        if *self == Spark { "Spark" } else { "Hive" }
+    }
+
+    /// Hive reads Parquet in its JVM's zone, whatever the session says.
+    fn zone_setting(&self, zone: &str) -> Option<String> {
+        (*self == Spark).then(|| format!("SET {SPARK_ZONE}={zone}"))
+    }
+
+    fn gate_settings(&self) -> &'static [&'static str] {
+        match self {
+            // It would answer count(*) from statistics that know nothing of a file load.
+            Hive => &["SET hive.compute.query.using.stats=false"],
+            Spark => &["SET spark.sql.ansi.enabled=false", "SET spark.sql.legacy.allowHashOnMapType=true"],
+        }
+    }
+
+    fn matches(&self, sql: &str, pattern: &str) -> String {
+        format!("{sql} RLIKE {}", self.quote_text(pattern))
+    }
+
+    /// Hive's hash is linear, so a sum of them would miss a change that another cancels.
+    fn checksum(&self, columns: &[String]) -> String {
+        format!("sum(crc32(CAST(hash({}) AS string)))", columns.join(", "))
+    }
+
+    fn refresh(&self, table: &str, partition: &str) -> Option<String> {
+        Some(match self {
+            // Statistics that a user has set are never taken for a query's answer. -1 stands for unknown.
+            Hive => format!("ALTER TABLE {table} {partition} UPDATE STATISTICS SET ('numRows'='-1', 'rawDataSize'='-1')"),
+            Spark => format!("REFRESH TABLE {table}"),
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! Each engine's facts, in a file of its own.
+
+pub mod doris;
+pub mod hive;
+pub mod mysql;
+pub mod postgres;
+pub mod snowflake;
+
+use super::{Dialect, decimal_type};
+use crate::model::ColumnType;
+
+/// Where quotes and comments end, which is all that splitting a script needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Lexicon {
+    /// The quotes in which a backslash escapes the next character.
+    pub escaping_quotes: &'static str,
+    /// The quotes around a name, rather than a value.
+    pub name_quotes: &'static str,
+    pub line_comments: &'static [&'static str],
+    pub nests_comments: bool,
+    /// `$$…$$` and `$tag$…$tag$`
+    pub has_dollar_quotes: bool,
+    /// `E'…'`, in which a backslash escapes.
+    pub has_escape_strings: bool,
+    /// SET, ADD JAR and dfs, whose arguments are not SQL.
+    pub has_commands: bool,
+}
+
+/// What a warehouse's engine is asked in the queries that we write ourselves. Arguments that name SQL are SQL.
+pub trait WarehouseDialect: Dialect {
+    fn name(&self) -> &'static str;
+
+    /// The statement after which times are read in this zone.
+    fn zone_setting(&self, _zone: &str) -> Option<String> {
+        None
+    }
+
+    /// Settings under which a count is exact and a bad value does not end a query.
+    fn gate_settings(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// As CAST takes it.
+    fn type_name(&self, column_type: ColumnType) -> String {
+        column_type.to_string()
+    }
+
+    fn cast(&self, sql: &str, to: ColumnType) -> String {
+        format!("CAST({sql} AS {})", self.type_name(to))
+    }
+
+    /// Text as a number or a time, or NULL where it is none.
+    fn parsed(&self, sql: &str, to: ColumnType) -> String {
+        self.cast(sql, to)
+    }
+
+    /// Whether the pattern occurs anywhere in the text, with letter case kept apart.
+    fn matches(&self, sql: &str, pattern: &str) -> String;
+
+    /// Whether a float can be NaN or infinite.
+    fn has_nan(&self) -> bool {
+        true
+    }
+
+    /// An aggregate that changes with any of these columns' values.
+    fn checksum(&self, columns: &[String]) -> String;
+
+    /// A query for `Server::columns`. `None` where the protocol has a call for it.
+    fn columns_query(&self, _table: Option<&str>) -> Option<String> {
+        None
+    }
+
+    /// A query for the database or schema of unqualified tables, where that is not `default`.
+    fn current_schema_query(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The statement after which other sessions see files that were put into a table's folder.
+    fn refresh(&self, _table: &str, _partition: &str) -> Option<String> {
+        None
+    }
+}
+
+/// For engines whose CAST fails, or gives 0, on text that is no number or time.
+fn cast_if_well_formed(dialect: &dyn WarehouseDialect, sql: &str, to: ColumnType) -> String {
+    let form = match to.is_temporal() {
+        true => {
+            "[0-9]{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12][0-9]|3[01])([ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?"
+        }
+        false => "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?",
+    };
+    let text = dialect.cast(sql, ColumnType::String);
+    format!("CASE WHEN {} THEN {} END", dialect.matches(&text, &format!("^ *{form} *$")), dialect.cast(&text, to))
+}
+
+fn of_table(dialect: &dyn Dialect, column: &str, table: Option<&str>) -> String {
+    table.map(|table| format!(" AND lower({column}) = {}", dialect.quote_text(table))).unwrap_or_default()
+}
+
+/// The Hive type in which rules compare a column that any of these engines lists so. What has none is text.
+pub fn listed_type(listed: &str) -> ColumnType {
+    let lower = listed.to_ascii_lowercase();
+    let mut words = lower.split(['(', ',', ')', ' ']).filter(|word| !word.is_empty());
+    let name = words.next().unwrap_or_default();
+    let mut sizes = words.map_while(|size| size.parse().ok());
+    match name {
+        _ if lower.ends_with("[]") => ColumnType::String,
+        "boolean" => ColumnType::Boolean,
+        "bigint" if lower.contains("unsigned") => ColumnType::Decimal(20, 0),
+        "largeint" => ColumnType::Decimal(38, 0),
+        "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint" => ColumnType::BigInt,
+        "float" | "real" => ColumnType::Float,
+        "double" => ColumnType::Double,
+        "numeric" | "number" => match sizes.next() {
+            Some(precision) => decimal_type(precision, sizes.next().unwrap_or(0)),
+            None => ColumnType::Decimal(38, 12),
+        },
+        _ if name.starts_with("decimal") => decimal_type(sizes.next().unwrap_or(10), sizes.next().unwrap_or(0)),
+        "date" | "datev2" => ColumnType::Date,
+        _ if name.starts_with("timestamp") || name.starts_with("datetime") => ColumnType::Timestamp,
+        "binary" | "varbinary" | "bytea" => ColumnType::Binary,
+        _ if name.ends_with("blob") => ColumnType::Binary,
+        _ => ColumnType::String,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_engines_spelling_finds_its_type() {
+        let cases = [
+            ("bigint(20) unsigned", "decimal(20,0)"),
+            ("decimalv3(16, 2)", "decimal(16,2)"),
+            ("NUMBER(38,0)", "decimal(38,0)"),
+            ("timestamp(3) with time zone", "timestamp"),
+            ("TIMESTAMP_NTZ", "timestamp"),
+            ("double precision", "double"),
+            ("integer[]", "string"),
+            ("interval", "string"),
+            ("array<int>", "string"),
+        ];
+        for (listed, expected) in cases {
+            assert_eq!(super::listed_type(listed).to_string(), expected, "{listed}");
+        }
+    }
+}

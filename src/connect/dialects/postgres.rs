@@ -1,0 +1,114 @@
+//! PostgreSQL and Greenplum. Greenplum 6 is PostgreSQL 9.4, so nothing here is newer.
+
+use super::{Lexicon, WarehouseDialect};
+use crate::connect::{Conflict, Dialect, Target, dialect};
+use crate::error::{Error, Result};
+use crate::model::ColumnType;
+
+pub const LEXICON: Lexicon = Lexicon {
+    escaping_quotes: "",
+    name_quotes: "\"",
+    line_comments: &["--"],
+    nests_comments: true,
+    has_dollar_quotes: true,
+    has_escape_strings: true,
+    has_commands: false,
+};
+
+pub struct PostgresDialect;
+
+impl Dialect for PostgresDialect {
+    fn quote_text(&self, text: &str) -> String {
+        format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+    }
+
+    fn placeholder(&self, number: usize) -> String {
+        format!("${number}")
+    }
+
+    fn hex_prefix(&self) -> Option<&'static str> {
+        Some(r"\\x")
+    }
+
+    fn primary_key_query(&self) -> Option<&'static str> {
+        Some(
+            "SELECT a.attname::text FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey) \
+             WHERE i.indrelid = $1::text::regclass AND i.indisprimary",
+        )
+    }
+
+    fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
+        Ok((
+            "INSERT",
+            match &target.conflict {
+                Conflict::Fail => String::new(),
+                Conflict::Ignore => " ON CONFLICT DO NOTHING".into(),
+                Conflict::Replace => {
+                    return Err(Error::invalid("PostgreSQL has no REPLACE").hint("set writeMode to update"));
+                }
+                Conflict::Update(key) => format!(
+                    " ON CONFLICT ({}) DO UPDATE SET {}",
+                    key.join(","),
+                    target.list(self, |column| format!("{column}=excluded.{column}"))
+                ),
+            },
+        ))
+    }
+
+    fn needs_own_transaction(&self, sql: &str) -> bool {
+        let is_special =
+            |sql| ["VACUUM", "COMMIT", "END", "BEGIN", "CLUSTER"].contains(&dialect::first_word(sql).as_str());
+        sql.split(';').any(is_special) || sql.to_ascii_uppercase().contains(" CONCURRENTLY ")
+    }
+}
+
+impl WarehouseDialect for PostgresDialect {
+    fn name(&self) -> &'static str {
+        "PostgreSQL"
+    }
+
+    fn type_name(&self, column_type: ColumnType) -> String {
+        match column_type {
+            ColumnType::TinyInt => "smallint".into(),
+            ColumnType::Float => "real".into(),
+            ColumnType::Double => "double precision".into(),
+            ColumnType::Binary => "bytea".into(),
+            // Without a size it neither rounds nor overflows.
+            ColumnType::Decimal(..) => "numeric".into(),
+            _ if column_type.is_text() => "text".into(),
+            other => other.to_string(),
+        }
+    }
+
+    fn parsed(&self, sql: &str, to: ColumnType) -> String {
+        super::cast_if_well_formed(self, sql, to)
+    }
+
+    fn matches(&self, sql: &str, pattern: &str) -> String {
+        format!("{sql} ~ {}", self.quote_text(pattern))
+    }
+
+    fn checksum(&self, columns: &[String]) -> String {
+        format!("sum(hashtext(CAST(ROW({}) AS text)))", columns.join(", "))
+    }
+
+    /// A partition is listed only when it is asked for, since its parent stands for it.
+    fn columns_query(&self, table: Option<&str>) -> Option<String> {
+        Some(format!(
+            "SELECT current_database(), n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod), \
+             col_description(c.oid, a.attnum) \
+             FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace \
+             WHERE a.attnum > 0 AND NOT a.attisdropped AND c.relkind IN ('r', 'p', 'v', 'm', 'f') \
+             AND n.nspname !~ '^(pg_|gp_toolkit$|information_schema$)'{} ORDER BY 2, 3, a.attnum",
+            match table {
+                Some(_) => super::of_table(self, "c.relname", table),
+                None => " AND NOT EXISTS (SELECT 1 FROM pg_inherits i JOIN pg_class p ON p.oid = i.inhparent \
+                         WHERE i.inhrelid = c.oid AND p.relkind = 'p')".into(),
+            }
+        ))
+    }
+
+    fn current_schema_query(&self) -> Option<&'static str> {
+        Some("SELECT current_schema()")
+    }
+}

@@ -1,0 +1,71 @@
+//! Snowflake.
+
+use super::{Lexicon, WarehouseDialect};
+use crate::connect::{Dialect, dialect};
+use crate::model::ColumnType;
+
+pub const LEXICON: Lexicon = Lexicon {
+    escaping_quotes: "'",
+    name_quotes: "\"",
+    line_comments: &["--", "//"],
+    nests_comments: false,
+    has_dollar_quotes: true,
+    has_escape_strings: false,
+    has_commands: false,
+};
+
+pub const SESSION_QUERY: &str = "SELECT CURRENT_SESSION()";
+
+pub fn cancellation(session: i64) -> String {
+    format!("SELECT SYSTEM$CANCEL_ALL_QUERIES({session})")
+}
+
+pub struct SnowflakeDialect;
+
+impl Dialect for SnowflakeDialect {
+    fn quote_text(&self, text: &str) -> String {
+        dialect::with_backslashes(text)
+    }
+}
+
+impl WarehouseDialect for SnowflakeDialect {
+    fn name(&self) -> &'static str {
+        "Snowflake"
+    }
+
+    fn zone_setting(&self, zone: &str) -> Option<String> {
+        Some(format!("ALTER SESSION SET TIMEZONE = {}", self.quote_text(zone)))
+    }
+
+    /// An account may have TIMESTAMP stand for a type with a zone.
+    fn type_name(&self, column_type: ColumnType) -> String {
+        if column_type == ColumnType::Timestamp { "timestamp_ntz".into() } else { column_type.to_string() }
+    }
+
+    fn parsed(&self, sql: &str, to: ColumnType) -> String {
+        format!("TRY_{}", self.cast(&self.cast(sql, ColumnType::String), to))
+    }
+
+    /// Its RLIKE would have the pattern match the whole text.
+    fn matches(&self, sql: &str, pattern: &str) -> String {
+        format!("REGEXP_COUNT({sql}, {}) > 0", self.quote_text(pattern))
+    }
+
+    fn checksum(&self, columns: &[String]) -> String {
+        format!("HASH_AGG({})", columns.join(", "))
+    }
+
+    fn columns_query(&self, table: Option<&str>) -> Option<String> {
+        Some(format!(
+            "SELECT table_catalog, table_schema, table_name, column_name, CASE WHEN data_type = 'NUMBER' \
+             THEN 'NUMBER(' || numeric_precision || ',' || numeric_scale || ')' ELSE data_type END, comment \
+             FROM information_schema.columns WHERE upper(table_schema) <> 'INFORMATION_SCHEMA'{} \
+             ORDER BY table_schema, table_name, ordinal_position",
+            super::of_table(self, "table_name", table)
+        ))
+    }
+
+    fn current_schema_query(&self) -> Option<&'static str> {
+        Some("SELECT CURRENT_SCHEMA()")
+    }
+}
