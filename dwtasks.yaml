@@ -5,7 +5,7 @@ state: sqlite:var/state.db # mysql://… when several workers share it
 
 warehouse: lake
 connections:
-  lake: { url: "file:var/warehouse" }
+  lake: { url: "file:var/warehouse" } # or, for Hive or Spark, hive2://USER@HOST:10000
 
 variables:
   # For MySQL, change this one to jdbc:mysql://HOST:3306/DATABASE. SQLite needs no user or password.

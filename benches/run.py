@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from cluster import crossover, hiveserver
 from loads import LOADS
 from shop import shop
 
@@ -14,7 +15,7 @@ def sizes(folder: Path, rows: int, runs: int) -> None:
         print(f"{name}: {Path(shutil.which(name) or name).stat().st_size / 1e6:.1f} MB")
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*LOADS, shop, sizes)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*LOADS, shop, hiveserver, crossover, sizes)}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("scratch", type=Path)
@@ -23,5 +24,5 @@ parser.add_argument("--rows", type=int, default=3_000_000)
 parser.add_argument("--runs", type=int, default=5)
 arguments = parser.parse_args()
 print("| Work | Program | Wall s | CPU s | Peak MiB |\n|---|---|---:|---:|---:|")
-for name in arguments.names or BENCHMARKS:
+for name in arguments.names or [name for name in BENCHMARKS if name not in ("hiveserver", "crossover")]:
     BENCHMARKS[name](Path(tempfile.mkdtemp(dir=arguments.scratch)), arguments.rows, arguments.runs)

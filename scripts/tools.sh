@@ -170,12 +170,13 @@ start_spark() {
   SPARK_HOME=$(echo "$tools"/spark/lib/python*/site-packages/pyspark)
   export SPARK_HOME
   mkdir "$scratch/spark"
-  SPARK_LOCAL_IP=127.0.0.1 env -C "$scratch/spark" "$SPARK_HOME/bin/spark-submit" --master 'local[2]' --driver-memory 3g \
+  # In another zone than the projects, so that a shifted time shows.
+  TZ=UTC SPARK_LOCAL_IP=127.0.0.1 env -C "$scratch/spark" "$SPARK_HOME/bin/spark-submit" --master 'local[2]' --driver-memory 3g \
     --class org.apache.spark.sql.hive.thriftserver.HiveThriftServer2 "${settings[@]}" spark-internal \
     --hiveconf hive.server2.thrift.bind.host=127.0.0.1 --hiveconf "hive.server2.thrift.port=$port" \
     --hiveconf "hive.server2.logging.operation.log.location=$scratch/spark/logs" >"$scratch/spark.log" 2>&1 &
   await spark "HiveThriftServer2 started"
-  export DWTASKS_TEST_SPARK=hive2://etl@127.0.0.1:$port
+  export DWTASKS_TEST_SPARK=hive2://$(id -un)@127.0.0.1:$port
 }
 
 # hive_with NAME DOOR...: a HiveServer2 in the folder $scratch/NAME, whose file `ports` names the port of each door.
@@ -184,13 +185,13 @@ hive_with() {
   shift
   java_with hive Server
   mkdir -p "$scratch/$name"
-  TZ=Asia/Shanghai env -C "$scratch/$name" "${java[@]}" "$@" >"$scratch/$name.log" 2>&1 &
+  TZ=America/New_York env -C "$scratch/$name" "${java[@]}" "$@" >"$scratch/$name.log" 2>&1 &
   await "$name" "^ready"
 }
 
 # Hive 3.1, with each transport and each login that needs no ticket. Exports DWTASKS_TEST_HIVE, its folder.
 start_hive() {
-  java_with hive Server
+  java_with hive Command
   mkdir "$scratch/hive"
   local keytool=("$tools/jdk8/bin/keytool" -keystore "$scratch/hive/keys.jks" -storepass etl-s3cret -alias hive)
   "${keytool[@]}" -genkeypair -keyalg RSA -keypass etl-s3cret -dname CN=localhost -ext san=dns:localhost 2>/dev/null

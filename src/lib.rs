@@ -17,6 +17,7 @@ pub mod task;
 
 pub mod alert;
 pub mod scheduler;
+pub mod script;
 
 pub mod datax;
 pub mod engine;

@@ -11,17 +11,37 @@ from urllib.parse import urlsplit
 import pymysql
 import pytest
 
+pytest_plugins = ["warehouses"]
+
 
 class Project:
     def __init__(self, folder):
         self.folder = folder
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
 
+    def start(self, command):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(shlex.split(command), cwd=self.folder, env=self.env, **streams)
+
+    def streams(self, command, code=0):
+        """Gives stdout and stderr."""
+        process = self.start(command)
+        stdout, stderr = process.communicate()
+        assert process.returncode == code, stderr + stdout
+        return stdout, stderr
+
     def run(self, command, code=0):
         """Gives the result line, unless a signal is to end it."""
-        ran = subprocess.run(shlex.split(command), cwd=self.folder, env=self.env, capture_output=True, text=True)
-        assert ran.returncode == code, ran.stderr + ran.stdout
-        return json.loads(ran.stdout.splitlines()[-1]) if code >= 0 else None
+        stdout, _ = self.streams(command, code)
+        return json.loads(stdout.splitlines()[-1]) if code >= 0 else None
+
+    def write(self, file, text):
+        (self.folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / file).write_text(text)
+
+    def use_warehouse(self, connection, settings=""):
+        entry = json.dumps(connection if isinstance(connection, dict) else {"url": connection})
+        self.write("dwtasks.yaml", f"timezone: Asia/Shanghai\nwarehouse: w\nconnections: {{ w: {entry} }}\n{settings}")
 
     def save_job(self, reader, writer, name="job.json"):
         """Each side is a plugin's name and its parameters."""

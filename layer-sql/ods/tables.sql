@@ -13,7 +13,8 @@ CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_user_info (
   create_time TIMESTAMP COMMENT '注册时间'
 ) COMMENT 'Users: a full snapshot each day'
 PARTITIONED BY (dt STRING)
-STORED AS PARQUET;
+STORED AS PARQUET
+LOCATION '${warehouse_dir}/ods.db/ods_user_info';
 
 CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_product_info (
   id BIGINT COMMENT '商品ID',
@@ -24,7 +25,8 @@ CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_product_info (
 ) COMMENT 'Products: a full snapshot each day'
 PARTITIONED BY (dt STRING)
 ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'
-STORED AS TEXTFILE;
+STORED AS TEXTFILE
+LOCATION '${warehouse_dir}/ods.db/ods_product_info';
 
 CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_order_info (
   id BIGINT COMMENT '订单ID',
@@ -38,7 +40,8 @@ CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_order_info (
   operate_time TIMESTAMP COMMENT '最后修改时间'
 ) COMMENT 'Orders placed or changed on the day'
 PARTITIONED BY (dt STRING)
-STORED AS PARQUET;
+STORED AS PARQUET
+LOCATION '${warehouse_dir}/ods.db/ods_order_info';
 
 CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_order_detail (
   id BIGINT COMMENT '明细ID',
@@ -50,7 +53,8 @@ CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_order_detail (
   create_time TIMESTAMP COMMENT '下单时间'
 ) COMMENT 'Order lines added on the day'
 PARTITIONED BY (dt STRING)
-STORED AS PARQUET;
+STORED AS PARQUET
+LOCATION '${warehouse_dir}/ods.db/ods_order_detail';
 
 CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_payment_info (
   id BIGINT COMMENT '流水ID',
@@ -63,4 +67,5 @@ CREATE EXTERNAL TABLE IF NOT EXISTS ods.ods_payment_info (
   payment_time TIMESTAMP COMMENT '支付时间'
 ) COMMENT 'Payment reports of the day, failed and repeated ones included'
 PARTITIONED BY (dt STRING)
-STORED AS PARQUET;
+STORED AS PARQUET
+LOCATION '${warehouse_dir}/ods.db/ods_payment_info';

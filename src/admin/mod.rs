@@ -1,6 +1,7 @@
 //! `dwtasks`: the commands for people.
 
 mod demo;
+mod doctor;
 mod generate;
 mod init;
 mod receiver;
@@ -37,12 +38,12 @@ enum Command {
     Demo(demo::Demo),
     /// Fill the shop's source database with made-up data
     Generate(generate::Generate),
-    /// Run Hive SQL on the warehouse
+    /// Run SQL on the warehouse
     Sql(sql::Sql),
     /// Bring back the files that a load replaced
     Restore(restore::Restore),
-    #[command(hide = true)]
-    Doctor(Unread),
+    /// Check the settings, jobs, scripts, rules, servers and disks before the night's run
+    Doctor(doctor::Doctor),
     #[command(hide = true)]
     Status(Unread),
     #[command(hide = true)]
@@ -82,8 +83,9 @@ impl Task for Admin {
             Command::Generate(generate) => generate.run(&context.project, report),
             Command::Sql(sql) => sql.run(context, report),
             Command::Restore(restore) => restore.run(context, report),
-            Command::Doctor(_) | Command::Status(_) | Command::Deploy(_) => {
-                Err(Error::unsupported("this command").hint("there are init, demo, generate, sql and restore"))
+            Command::Doctor(doctor) => doctor.run(context, report),
+            Command::Status(_) | Command::Deploy(_) => {
+                Err(Error::unsupported("this command").hint("there are init, demo, generate, sql, doctor and restore"))
             }
         }
     }

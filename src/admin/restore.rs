@@ -15,7 +15,7 @@ use crate::lake::{Place, Replaced};
 use crate::os::files;
 use crate::project::{BusinessDate, Project, Variables};
 use crate::task::Context;
-use crate::warehouse::{LakeCatalog, partition_for};
+use crate::warehouse::{LakeCatalog, Table, find_files};
 
 #[derive(Args)]
 pub struct Restore {
@@ -49,12 +49,14 @@ impl Restore {
                 &PathBuf::from(&rest[rest.find('/').unwrap_or(rest.len())..]).components().collect::<PathBuf>(),
             )
         } else if path.is_file() {
+            let template = files::read_text(&path)?;
+            find_files(project, &template, false)?;
             let surroundings = Surroundings {
                 variables: &project.variables(self.date).with(&self.params),
                 project,
                 name: &self.target,
             };
-            match &Resolved::of(&files::read_text(&path)?, surroundings)?.plan(surroundings)?[0].writer {
+            match &Resolved::of(&template, surroundings)?.plan(surroundings)?[0].writer {
                 Writer::Files(writer) => Place::open(&writer.system, &writer.folder),
                 _ => Err(Error::invalid("only files are kept when they are replaced, and this job writes none")),
             }
@@ -63,7 +65,7 @@ impl Restore {
         } else {
             let catalog = LakeCatalog::of_warehouse(project)?;
             let table = catalog.table(&self.target.parse()?)?;
-            let spec = self.date.map_or(Ok(Vec::new()), |date| partition_for(project, &table, date))?;
+            let spec = self.date.map_or(Ok(Vec::new()), |date| Table::from(&table).partition_for(project, date))?;
             if spec.len() != table.partition_columns.len() {
                 return Err(Error::invalid(format!("that is not one partition of {}", table.name))
                     .hint("pass --date, or name the partition's folder"));

@@ -2,22 +2,22 @@
 
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::time::Instant;
 
 use arrow::array::RecordBatch;
 use clap::{Args, ValueEnum};
 use serde_json::Value;
 
 use super::Figures;
-use crate::connect::Output;
-use crate::engine::Engine;
-use crate::error::{Error, Kind, Result};
-use crate::hiveql::{Planner, Script};
+use crate::connect::{Discard, Output, unqualified};
+use crate::error::{Error, Result};
 use crate::model::{Column, ColumnType};
 use crate::os::files;
 use crate::project::{BusinessDate, Variables};
-use crate::task::{self, Context, OutputFormat};
-use crate::value::{as_text, spreadsheet_text};
-use crate::warehouse::LakeCatalog;
+use crate::script::{self, Ending, Observer, Script, Statement};
+use crate::task::{self, Context, OutputFormat, print_rows};
+use crate::value::{as_text, spreadsheet_text, tab_separated};
+use crate::warehouse;
 
 /// A table is laid out in memory, and nobody reads more on a screen.
 const MAX_TABLE_ROWS: usize = 1000;
@@ -74,40 +74,48 @@ impl Sql {
             Some(path) => (path.display().to_string(), files::read_text(&project.locate(path))?),
             None => ("-e".to_owned(), self.execute.clone().unwrap_or_default()),
         };
-        let (catalog, variables) =
-            (LakeCatalog::of_warehouse(project)?, project.variables(self.date).with(&self.params));
-        let statements = Planner::new(&catalog).plan(Script { name: &name, text: &text, variables: &variables })?;
-        let engine = Engine::new(catalog, project.zone())?;
+        warehouse::find_files(project, &text, false)?;
+        let sources =
+            script::reader(project, project.variables(self.date).with(&self.params))?.read(&name, &text).finish()?;
+        let script = Script::new(project, &name, sources, self.date)?.planned(project)?;
         let format =
             self.format.unwrap_or(if context.output == OutputFormat::Text { Format::Table } else { Format::Json });
-        let (mut rows, mut rows_written) = (0, 0);
-        for statement in &statements {
-            let mut printer = Printer { format, columns: Vec::new(), table: Vec::new(), rows: 0 };
-            match engine.run(statement, None, &mut printer) {
-                // The reader has all that it wants, as after `| head`.
-                Err(error) if error.kind == Kind::NotReady => {}
-                outcome => rows_written += outcome?.map_or(0, |written| written.rows),
-            }
-            rows += printer.finish();
-            Figures::set(report, "rows", rows);
-            Figures::set(report, "rows_written", rows_written);
+        let printer =
+            Printer { format, is_hive: project.has_metastore(), columns: Vec::new(), table: Vec::new(), rows: 0 };
+        script.run(project, None, &mut Screen { printer, discard: Discard, report, rows: 0, rows_written: 0 })
+    }
+}
+
+struct Screen<'a> {
+    printer: Printer,
+    discard: Discard,
+    report: &'a Mutex<Figures>,
+    rows: usize,
+    rows_written: u64,
+}
+
+impl Observer for Screen<'_> {
+    fn output(&mut self, statement: &Statement) -> &mut dyn Output {
+        // Spark answers SET with the setting.
+        if statement.sets_something() { &mut self.discard } else { &mut self.printer }
+    }
+
+    fn ended(&mut self, _statement: &Statement, ending: Ending, _started: Instant) {
+        if let Ending::Done(Some(written)) = ending {
+            self.rows_written += written.rows.unwrap_or(0);
         }
-        Ok(())
+        self.rows += self.printer.finish();
+        Figures::set(self.report, "rows", self.rows);
+        Figures::set(self.report, "rows_written", self.rows_written);
     }
 }
 
 struct Printer {
     format: Format,
+    is_hive: bool,
     columns: Vec<Column>,
     table: Vec<Vec<String>>,
     rows: usize,
-}
-
-fn print(bytes: &[u8]) -> Result<()> {
-    task::print(bytes).map_err(|error| match error.kind() {
-        std::io::ErrorKind::BrokenPipe => Error::new(Kind::NotReady, error),
-        _ => error.into(),
-    })
 }
 
 fn csv_lines<Row: IntoIterator<Item: AsRef<str>>>(rows: impl IntoIterator<Item = Row>) -> Result<Vec<u8>> {
@@ -130,6 +138,9 @@ fn json_value(cell: Option<&str>, column_type: ColumnType) -> Value {
 impl Output for Printer {
     fn start(&mut self, columns: &[Column]) -> Result<()> {
         self.columns = columns.to_vec();
+        for column in self.columns.iter_mut().filter(|_| self.is_hive) {
+            column.name = unqualified(&column.name).to_owned();
+        }
         // An object cannot hold a name twice, as `SELECT a.id, b.id` would need.
         let mut taken = std::collections::HashSet::new();
         for column in self.columns.iter_mut().filter(|_| self.format == Format::Json) {
@@ -138,7 +149,7 @@ impl Output for Printer {
             }
         }
         if self.format == Format::Csv {
-            print(&csv_lines([columns.iter().map(|column| &column.name)])?)
+            print_rows(&csv_lines([self.columns.iter().map(|column| &column.name)])?)
         } else {
             Ok(())
         }
@@ -146,6 +157,9 @@ impl Output for Printer {
 
     fn rows(&mut self, batch: RecordBatch) -> Result<()> {
         self.rows += batch.num_rows();
+        if self.format == Format::Tsv {
+            return print_rows(&tab_separated(&batch)?);
+        }
         let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
         let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
         let rows = (0..batch.num_rows())
@@ -159,13 +173,12 @@ impl Output for Printer {
                 .map(|(column, cell)| (column.name.clone(), json_value(cell, column.column_type)))
                 .collect()
         };
-        print(&match self.format {
-            Format::Table => {
+        print_rows(&match self.format {
+            Format::Table | Format::Tsv => {
                 let room = MAX_TABLE_ROWS - self.table.len();
                 self.table.extend(rows.take(room).map(as_hive));
                 return Ok(());
             }
-            Format::Tsv => rows.map(|row| as_hive(row).join("\t") + "\n").collect::<String>().into_bytes(),
             Format::Csv => csv_lines(rows.map(|row| row.into_iter().map(Option::unwrap_or_default)))?,
             Format::Json => rows.map(|row| task::json_line(&as_object(row)) + "\n").collect::<String>().into_bytes(),
         })
@@ -174,13 +187,14 @@ impl Output for Printer {
 
 impl Printer {
     /// Returns how many rows the query gave.
-    fn finish(self) -> usize {
+    fn finish(&mut self) -> usize {
         if !self.table.is_empty() {
             task::say(task::table(self.columns.iter().map(|column| &column.name), &self.table).trim_end());
         }
         if self.format == Format::Table && self.rows > MAX_TABLE_ROWS {
             tracing::warn!("only the first {MAX_TABLE_ROWS} of {} rows are shown; use --format tsv for all", self.rows);
         }
-        self.rows
+        self.table.clear();
+        std::mem::take(&mut self.rows)
     }
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
-use serde::Serialize;
 
 use super::Judged;
+use crate::connect::ListedColumn;
 use crate::error::{Error, Result};
 use crate::os::files;
 use crate::value::spreadsheet_text;
@@ -15,45 +15,17 @@ const LABEL_HEADER: [&str; 5] = ["label", "info_type", "confidence", "review", "
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_TITLE_ROWS: usize = 20;
 
-#[derive(Serialize)]
-pub struct Entry {
-    pub database: String,
-    pub schema: String,
-    pub table: String,
-    pub column: String,
-    pub data_type: String,
-    pub comment: String,
-}
-
-impl Entry {
-    pub fn table_name(&self) -> String {
-        [&self.database, &self.schema, &self.table]
-            .map(String::as_str)
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(".")
-    }
-
-    pub fn is_of(&self, table: &str) -> bool {
-        let (qualifier, name) = table.rsplit_once('.').unwrap_or(("", table));
-        let qualifies =
-            |part: &str| part.eq_ignore_ascii_case(&self.database) || part.eq_ignore_ascii_case(&self.schema);
-        name.eq_ignore_ascii_case(&self.table) && qualifier.split_terminator('.').all(qualifies)
-    }
-}
-
 /// Where each of `HEADER` is, if this row is the header.
 fn positions(row: &StringRecord) -> Option<[Option<usize>; 6]> {
     let found = HEADER.map(|name| row.iter().position(|cell| cell.replace([' ', '-'], "_").eq_ignore_ascii_case(name)));
     (found[2].is_some() && found[3].is_some()).then_some(found)
 }
 
-pub fn read(path: &Path) -> Result<Vec<Entry>> {
+pub fn read(path: &Path) -> Result<Vec<ListedColumn>> {
     parse(&files::read_text_up_to(path, MAX_BYTES)?, &path.display().to_string())
 }
 
-fn parse(text: &str, name: &str) -> Result<Vec<Entry>> {
+fn parse(text: &str, name: &str) -> Result<Vec<ListedColumn>> {
     // The separator is the one under which a row reads as the header.
     let below_header = b",\t;|".iter().find_map(|&separator| {
         let reader = ReaderBuilder::new()
@@ -90,7 +62,7 @@ fn parse(text: &str, name: &str) -> Result<Vec<Entry>> {
         } else if row.iter().any(|cell| swallows_rows(cell, &database, width)) {
             return Err(wrong("a quote is opened and never closed".into()));
         }
-        entries.push(Entry { database, schema, table, column, data_type, comment });
+        entries.push(ListedColumn { database, schema, table, column, data_type, comment });
     }
     Ok(entries)
 }

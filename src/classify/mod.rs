@@ -9,14 +9,14 @@ use clap::Parser;
 use serde::Serialize;
 use serde_json::json;
 
-use self::inventory::Entry;
+use crate::connect::ListedColumn;
 use crate::error::{Error, Result};
 use crate::labels::{self, Labelled};
-use crate::model::{Label, TableDef};
+use crate::model::Label;
 use crate::os::lock;
 use crate::sensitive::{ColumnFacts, Judgement, NameRules};
 use crate::task::{self, Context, Report, Task};
-use crate::warehouse::{Catalog, LakeCatalog};
+use crate::warehouse;
 
 /// Label columns as SPI, PII or NON_SENSITIVE, from their names, types and comments
 #[derive(Parser)]
@@ -41,11 +41,11 @@ pub struct Classify {
 
 /// One way to judge a column.
 trait Classifier {
-    fn classify(&self, column: &Entry) -> Result<Judgement>;
+    fn classify(&self, column: &ListedColumn) -> Result<Judgement>;
 }
 
 impl Classifier for NameRules {
-    fn classify(&self, column: &Entry) -> Result<Judgement> {
+    fn classify(&self, column: &ListedColumn) -> Result<Judgement> {
         Ok(self.judge(&ColumnFacts {
             table: &column.table,
             name: &column.column,
@@ -58,7 +58,7 @@ impl Classifier for NameRules {
 #[derive(Serialize)]
 struct Judged {
     #[serde(flatten)]
-    entry: Entry,
+    entry: ListedColumn,
     #[serde(flatten)]
     judgement: Judgement,
 }
@@ -68,27 +68,16 @@ pub struct Classified {
     columns: Vec<Judged>,
 }
 
-fn entries_of(table: &TableDef) -> impl Iterator<Item = Entry> {
-    table.all_columns().map(|column| Entry {
-        database: table.name.database.clone(),
-        schema: String::new(),
-        table: table.name.table.clone(),
-        column: column.name.clone(),
-        data_type: column.column_type.to_string(),
-        comment: column.comment.clone().unwrap_or_default(),
-    })
-}
-
 impl Classify {
-    fn judge(&self, mut entries: Vec<Entry>, classifier: &dyn Classifier) -> Result<Vec<Judged>> {
+    fn judge(&self, mut entries: Vec<ListedColumn>, classifier: &dyn Classifier) -> Result<Vec<Judged>> {
         entries.retain(|entry| self.tables.is_empty() || self.tables.iter().any(|name| entry.is_of(name)));
         entries.into_iter().map(|entry| Ok(Judged { judgement: classifier.classify(&entry)?, entry })).collect()
     }
 
     /// Classifying nothing must not look like finding nothing.
-    fn check_selection<'a>(&self, entries: impl Iterator<Item = &'a Entry> + Clone) -> Result<()> {
+    fn check_selection<'a>(&self, entries: impl Iterator<Item = &'a ListedColumn> + Clone) -> Result<()> {
         if let Some(name) = self.tables.iter().find(|name| !entries.clone().any(|entry| entry.is_of(name))) {
-            let known: std::collections::BTreeSet<String> = entries.map(Entry::table_name).collect();
+            let known: std::collections::BTreeSet<String> = entries.map(ListedColumn::table_name).collect();
             return Err(Error::refused(format!("there is no table {name}")).suggest(name, known));
         }
         if entries.clone().next().is_none() {
@@ -104,9 +93,8 @@ impl Classify {
         } else {
             self.connections.clone()
         };
-        let discover =
-            |name: &String| Ok(LakeCatalog::open(project, name)?.tables()?.iter().flat_map(entries_of).collect());
-        let found = names.iter().map(discover).collect::<Result<Vec<Vec<Entry>>>>()?;
+        let discover = |name: &String| warehouse::open(project, name)?.columns();
+        let found = names.iter().map(discover).collect::<Result<Vec<Vec<ListedColumn>>>>()?;
         self.check_selection(found.iter().flatten())?;
         for (name, entries) in names.iter().zip(found) {
             let judged = self.judge(entries, classifier)?;

@@ -22,8 +22,9 @@ pub use cells::Cells;
 pub use dialect::{Conflict, Dialect, first_word};
 pub use dialects::hive::Hive;
 pub use dialects::{Lexicon, WarehouseDialect};
-pub use server::{Discard, Fate, ListedColumn, OnNamed, Output, Server, lexicon_of, open_server};
+pub use hive::unqualified;
 pub use insert::{Inserter, Target};
+pub use server::{Discard, Fate, ListedColumn, OnNamed, Output, Server, lexicon_of, open_server};
 
 use crate::error::{At, Error, Result};
 use crate::model::{Column, ColumnType};
@@ -56,7 +57,9 @@ pub fn rows_of(session: &mut (impl Session + ?Sized), sql: &str) -> Result<Vec<R
 fn rows_in(batch: &RecordBatch) -> Result<Vec<Row>> {
     let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
     let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
-    Ok((0..batch.num_rows()).map(|_| Row(cells.iter_mut().map(|cells| Some(cells.next()??.to_owned())).collect())).collect())
+    Ok((0..batch.num_rows())
+        .map(|_| Row(cells.iter_mut().map(|cells| Some(cells.next()??.to_owned())).collect()))
+        .collect())
 }
 
 /// A transactional database: what DataX jobs and the state database need beyond a `Session`.
@@ -252,8 +255,9 @@ pub fn open_small(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Datab
 }
 
 fn unsupported(address: &Address) -> Error {
-    Error::unsupported(format!("using {address} as a database"))
-        .hint("MySQL, PostgreSQL, SQLite and HiveServer2 are built in; for others, name an ODBC connection for the JDBC URL")
+    Error::unsupported(format!("using {address} as a database")).hint(
+        "MySQL, PostgreSQL, SQLite and HiveServer2 are built in; for others, name an ODBC connection for the JDBC URL",
+    )
 }
 
 fn lost(cause: impl std::fmt::Display) -> Error {

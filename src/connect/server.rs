@@ -55,6 +55,9 @@ pub trait Server: Session {
     /// Runs any one statement, and gives the rows that it wrote where the server counts them.
     fn submit(&mut self, sql: &str, on_named: OnNamed, output: &mut dyn Output) -> Result<Option<u64>>;
 
+    /// Asks that statements go on if the connection is lost, so that a retry can learn how they ended.
+    fn keep_running(&mut self) {}
+
     /// Returns once the statement of this name runs no more: after cancelling it, unless `waits`.
     fn settle(&mut self, name: &str, waits: bool) -> Result<Fate>;
 
@@ -82,6 +85,22 @@ pub struct ListedColumn {
 }
 
 impl ListedColumn {
+    pub fn table_name(&self) -> String {
+        [&self.database, &self.schema, &self.table]
+            .map(String::as_str)
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(".")
+    }
+
+    pub fn is_of(&self, table: &str) -> bool {
+        let (qualifier, name) = table.rsplit_once('.').unwrap_or(("", table));
+        let qualifies =
+            |part: &str| part.eq_ignore_ascii_case(&self.database) || part.eq_ignore_ascii_case(&self.schema);
+        name.eq_ignore_ascii_case(&self.table) && qualifier.split_terminator('.').all(qualifies)
+    }
+
     /// What comes before the table's name in SQL.
     pub fn qualifier(&self) -> &str {
         if self.schema.is_empty() { &self.database } else { &self.schema }
@@ -118,8 +137,7 @@ pub fn open_server(endpoint: &Endpoint) -> Result<Box<dyn Server>> {
             other => return Err(no_warehouse(other)),
         };
         let setting = endpoint.zone.as_deref().and_then(|zone| server.engine().zone_setting(zone));
-        let is_set = |key: &str| matches!(&endpoint.address, Address::Hive(address) if address.sets(key));
-        if let Some(setting) = setting.filter(|_| !is_set(dialects::hive::SPARK_ZONE)) {
+        if let Some(setting) = setting {
             server.execute(&setting)?;
         }
         Ok(server)

@@ -2,8 +2,10 @@
 
 use super::section::Section;
 use super::{Settings, Surroundings, text, text_keys};
+use crate::connect::dialects::hive;
 use crate::connect::{Conflict, dialect_of};
 use crate::error::{At, Error, Result};
+use crate::hiveql::{Effect, Outliner};
 use crate::project::{Address, Endpoint, Secret};
 
 const MAX_SHARDS: u32 = 100_000;
@@ -153,6 +155,62 @@ impl DatabaseReader {
             return Err(Error::unsupported("checkSlave or mandatoryEncoding on a server other than MySQL"));
         }
         Ok(reader)
+    }
+
+    /// The hivereader that forks of DataX have. It would stage its result in a table; here the rows come straight back.
+    pub(super) fn of_hive(parameters: &Section, surroundings: Surroundings, settings: &Settings) -> Result<Self> {
+        let queries = parameters.texts("hiveSql")?;
+        if queries.is_empty() {
+            return Self::plan(parameters, surroundings, settings)
+                .map_err(|error| error.hint("or give the reader hiveSql"));
+        }
+        parameters.ignore(&[
+            "defaultFS",
+            "hadoopConfig",
+            "tempDatabase",
+            "tempDatabasePath",
+            "tmpDatabase",
+            "tmpDatabasePath",
+            "fieldDelimiter",
+            "nullFormat",
+            "haveKerberos",
+            "kerberosKeytabFilePath",
+            "kerberosPrincipal",
+            "username",
+            "password",
+        ]);
+        let endpoint = match parameters.text("jdbcUrl")?.or(parameters.text("hiveJdbcUrl")?) {
+            Some(url) => endpoint(&url, parameters, surroundings, settings)?,
+            None => surroundings.project.hive_server()?,
+        };
+        let statements = |script: &str| {
+            let found =
+                crate::hiveql::split(script, &hive::LEXICON).map_err(|(why, _)| parameters.wrong("hiveSql", why))?;
+            Ok(found.into_iter().map(|statement| statement.text))
+        };
+        let (mut session, mut reads) = (Vec::new(), Vec::new());
+        for script in parameters.texts("hiveSetSql")? {
+            session.extend(statements(&script)?);
+        }
+        for script in queries {
+            let mut statements = Result::<_>::map(statements(&script), Vec::from_iter)?;
+            let query = statements.pop().ok_or_else(|| parameters.wrong("hiveSql", "holds no query"))?;
+            // They are run on each connection, so a write would be made several times.
+            let mut outliner = Outliner::new(hive::LEXICON, "", Vec::new());
+            if statements.iter().any(|sql| outliner.outline(sql).effect != Effect::Session) {
+                return Err(Error::unsupported("a statement in hiveSql that is neither a setting nor its last query"));
+            }
+            session.extend(statements);
+            reads.push(Read { endpoints: vec![endpoint.clone()], selection: Selection::Query(query) });
+        }
+        Ok(DatabaseReader {
+            reads,
+            session,
+            width: None,
+            readiness: Vec::new(),
+            skips_stale_replicas: false,
+            encoding: None,
+        })
     }
 
     pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {

@@ -12,7 +12,7 @@ use crate::lake::compress::Compression;
 use crate::lake::parquet::Codec;
 use crate::lake::store::FileSystem;
 use crate::lake::text::{Quoting, TextDialect};
-use crate::model::{Column, ColumnType};
+use crate::model::{Column, ColumnType, TableName};
 use crate::value::JavaPattern;
 
 #[derive(Clone)]
@@ -59,6 +59,8 @@ pub struct FileWriter {
     pub mode: WriteMode,
     /// Whether the folder is one of exports, rather than a table's.
     pub is_export: bool,
+    /// The table to register the files in, where the folder is not named after it.
+    pub table: Option<TableName>,
 }
 
 /// How a writer without types wants values spelt.
@@ -85,7 +87,16 @@ fn file_system(parameters: &Section, surroundings: Surroundings) -> Result<FileS
         settings.insert(crate::lake::store::PRINCIPAL.into(), parameters.required_text("kerberosPrincipal")?);
         settings.insert(crate::lake::store::KEYTAB.into(), parameters.required_text("kerberosKeytabFilePath")?);
     }
-    FileSystem::new(&parameters.required_text("defaultFS")?, settings, surroundings.project.ingest.stall_timeout)
+    // So that a job which writes below ${warehouse_dir} follows the warehouse onto a cluster.
+    let (default, whole) = (
+        parameters.required_text("defaultFS")?,
+        parameters.texts("path")?.into_iter().find(|path| path.contains("://")),
+    );
+    FileSystem::new(
+        whole.as_ref().filter(|_| default.starts_with("file:")).unwrap_or(&default),
+        settings,
+        surroundings.project.ingest.stall_timeout,
+    )
 }
 
 /// A path may also be a whole URL of its file system.
@@ -110,9 +121,10 @@ fn file_type(parameters: &Section) -> Result<String> {
     }
 }
 
-/// With `parquetUtcTimestamp`, the file holds wall-clock times.
-fn parquet_zone(parameters: &Section, settings: &Settings) -> Result<TimeZone> {
-    Ok(if parameters.flag("parquetUtcTimestamp")? == Some(true) { TimeZone::UTC } else { settings.zone.clone() })
+/// With `parquetUtcTimestamp`, the file holds wall-clock times. Otherwise a cluster's zone decides what its queries see.
+fn parquet_zone(parameters: &Section, surroundings: Surroundings, settings: &Settings) -> Result<TimeZone> {
+    let usual = surroundings.project.warehouse_zone.get().unwrap_or(&settings.zone);
+    Ok(if parameters.flag("parquetUtcTimestamp")? == Some(true) { TimeZone::UTC } else { usual.clone() })
 }
 
 /// DataX's types for values in flight.
@@ -180,7 +192,7 @@ impl FileReader {
             .iter()
             .map(|path| path_on(&system, path, surroundings))
             .collect::<Result<_>>()?;
-        Ok(FileReader { system, paths, layout, columns, zone: parquet_zone(parameters, settings)? })
+        Ok(FileReader { system, paths, layout, columns, zone: parquet_zone(parameters, surroundings, settings)? })
     }
 }
 
@@ -204,7 +216,7 @@ impl FileWriter {
                 ("orc", Codec::Zstd) => return Err(Error::unsupported("zstd in ORC")),
                 // NONE gives zlib, as in DataX.
                 ("orc", _) => Encoding::Orc(codec),
-                _ => Encoding::Parquet(codec, Some(parquet_zone(parameters, settings)?)),
+                _ => Encoding::Parquet(codec, Some(parquet_zone(parameters, surroundings, settings)?)),
             }
         } else {
             // Without nullFormat, NULL is an empty field: tables that DataX has filled declare NULL DEFINED AS ''.
@@ -219,7 +231,8 @@ impl FileWriter {
         let columns = if derives_columns { Vec::new() } else { written_columns(parameters)? };
         let writer = Self::plan(parameters, file_system(parameters, surroundings)?, encoding, surroundings)?;
         writer.check_columns(&columns)?;
-        Ok(FileWriter { columns, derives_columns, ..writer })
+        let table = parameters.text("table")?.map(|name| name.parse()).transpose().at("table")?;
+        Ok(FileWriter { columns, derives_columns, table, ..writer })
     }
 
     pub(super) fn of_text(parameters: &Section, surroundings: Surroundings) -> Result<Self> {
@@ -288,6 +301,7 @@ impl FileWriter {
             style,
             mode,
             is_export: false,
+            table: None,
         })
     }
 

@@ -24,7 +24,7 @@ pub use transformers::{Action, Edit, Test, Transformer};
 use self::section::Section;
 use crate::error::{At, Error, Result};
 use crate::os::digest;
-use crate::project::{Project, Variables};
+use crate::project::{Endpoint, Project, Variables};
 
 pub struct Job {
     pub reader: Reader,
@@ -104,11 +104,12 @@ fn plan(root: &Section, surroundings: Surroundings) -> Result<Vec<Job>> {
         Some(kind) if DATABASES.contains(&kind) => {
             Reader::Database(DatabaseReader::plan(&parameters, surroundings, &settings)?)
         }
+        Some("hive") => Reader::Database(DatabaseReader::of_hive(&parameters, surroundings, &settings)?),
         Some(kind @ ("hdfs" | "txtfile")) => {
             Reader::Files(FileReader::plan(&parameters, kind == "hdfs", surroundings, &settings)?)
         }
         Some("stream") => Reader::Stream(StreamReader::plan(&parameters)?),
-        _ => return Err(unknown_plugin(&name, "reader", &[])),
+        _ => return Err(unknown_plugin(&name, "reader", &["hive"])),
     };
     parameters.warn_of_unused();
     let (name, parameters) = plugin(content, "writer")?;
@@ -164,6 +165,16 @@ fn plugin<'a>(content: &Section<'a>, side: &'static str) -> Result<(String, Sect
 }
 
 impl Job {
+    /// The databases that it connects to.
+    pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        let read = if let Reader::Database(reader) = &self.reader { Some(reader.endpoints()) } else { None };
+        read.into_iter().flatten().chain(match &self.writer {
+            Writer::Database(writer) => Some(&writer.endpoint),
+            Writer::StreamLoad(writer) => writer.endpoint.as_ref(),
+            Writer::Files(_) | Writer::Stream(_) => None,
+        })
+    }
+
     /// Whether a transformer rewrites this column, which makes it text.
     pub fn edits(&self, column: usize) -> bool {
         self.transformers.iter().any(|step| step.column == column && matches!(step.action, Action::Edit(_)))

@@ -6,6 +6,7 @@ use super::section::Section;
 use crate::error::{Error, Result};
 use crate::flow::Pace;
 use crate::project::Project;
+use crate::value::zones;
 
 /// A lane is two threads and a connection.
 const MAX_CHANNELS: u64 = 256;
@@ -53,7 +54,7 @@ impl Settings {
         let settings = Settings {
             pace: pace(&setting, root)?,
             error_limit: error_limit(&setting)?,
-            zone: common.text("timeZone")?.map_or(Ok(project.datax_zone()), |name| zone(&name))?,
+            zone: common.text("timeZone")?.map_or(Ok(project.datax_zone()), |name| zones::of_java(&name))?,
             dry_run: setting.flag("dryRun")?.unwrap_or(false),
             requires_rows: setting.flag("requireRows")?.unwrap_or(false),
         };
@@ -65,13 +66,6 @@ impl Settings {
     pub fn error_limit(&self) -> ErrorLimit {
         self.error_limit.unwrap_or(ErrorLimit::Rows(0))
     }
-}
-
-/// The zone database spells Java's GMT+8 with the other sign.
-fn zone(name: &str) -> Result<TimeZone> {
-    let hours = name.strip_prefix("GMT").and_then(|offset| offset.trim_end_matches(":00").parse::<i8>().ok());
-    TimeZone::get(&hours.map_or(name.to_owned(), |hours| format!("Etc/GMT{:+}", -i16::from(hours))))
-        .map_err(|_| Error::unsupported(format!("the time zone `{name}`")).hint("use a name such as Asia/Shanghai"))
 }
 
 /// `speed.byte` and `speed.record` are totals, and need no limit for each channel beside them.

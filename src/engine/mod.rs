@@ -13,15 +13,15 @@ mod show;
 use jiff::tz::TimeZone;
 
 use crate::connect::{Dialect, Discard, Hive, OnBatch, Output, Session};
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::flow::{self, Committed, Pace, Rows, Sink, Source};
 use crate::hiveql::tree::Query;
 use crate::hiveql::{Action, Insert, Planned, Planner, Script};
-use crate::lake::{Exchange, FileSink, Replace};
+use crate::lake::{Exchange, FileSink, Replace, Snapshot};
 use crate::model::Column;
 use crate::os::{digest, unique_token};
 use crate::project::Variables;
-use crate::warehouse::LakeCatalog;
+use crate::warehouse::{Catalog, LakeCatalog};
 
 /// Runs one bound query.
 trait Executor: Send + Sync {
@@ -33,11 +33,10 @@ pub struct Engine {
     executor: Box<dyn Executor>,
 }
 
-#[derive(serde::Serialize)]
 pub struct Written {
     pub target: String,
-    pub rows: u64,
-    #[serde(flatten)]
+    /// Hive and Spark do not count them.
+    pub rows: Option<u64>,
     pub committed: Committed,
 }
 
@@ -53,14 +52,9 @@ impl Engine {
     }
 
     /// Under the same `retry_key`, INSERT INTO replaces the rows that it added before.
-    pub fn run(
-        &self,
-        statement: &Planned,
-        retry_key: Option<&str>,
-        output: &mut dyn Output,
-    ) -> Result<Option<Written>> {
+    pub fn run(&self, action: &Action, retry_key: Option<&str>, output: &mut dyn Output) -> Result<Option<Written>> {
         let lake = &self.catalog.lake;
-        let done = match &statement.action {
+        let done = match action {
             Action::Insert(insert) => {
                 self.insert(insert, retry_key).map(Some).map_err(|error| error.about(&insert.table.name))
             }
@@ -77,7 +71,14 @@ impl Engine {
             Action::Show(what) => show::show(lake, what, output).map(|()| None),
         };
         self.catalog.release();
-        done.at(&statement.place)
+        done
+    }
+
+    /// Stands for the data in the partition that it writes, once a killed run's publishing has been seen to.
+    pub fn version_of(&self, insert: &Insert) -> Result<String> {
+        let folder = self.catalog.lake.partition(&insert.table, insert.partition.clone()).folder;
+        drop(Exchange::begin(&folder, Replace::Everything, self.catalog.lake.keep_replaced)?);
+        Ok(Snapshot::version(&Snapshot::of(&folder)?.files))
     }
 
     fn insert(&self, insert: &Insert, retry_key: Option<&str>) -> Result<Written> {
@@ -97,7 +98,7 @@ impl Engine {
         // Or the version that we read would outlive the swap.
         self.catalog.release();
         let target = format!("{} {}", insert.table.name, partition.name(&insert.table)).trim_end().to_owned();
-        Ok(Written { target, rows: counts.read, committed: Box::new(sink).commit()? })
+        Ok(Written { target, rows: Some(counts.read), committed: Box::new(sink).commit()? })
     }
 
     fn plan(&self, sql: &str) -> Result<Vec<Planned>> {
@@ -127,7 +128,7 @@ impl Session for Engine {
     }
 
     fn execute(&mut self, sql: &str) -> Result<()> {
-        self.plan(sql)?.iter().try_for_each(|statement| self.run(statement, None, &mut Discard).map(drop))
+        self.plan(sql)?.iter().try_for_each(|statement| self.run(&statement.action, None, &mut Discard).map(drop))
     }
 
     fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {

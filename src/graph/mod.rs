@@ -1,6 +1,10 @@
 //! Which tables are made from which.
 
+mod order;
+
 use std::collections::{BTreeMap, BTreeSet};
+
+pub use order::{Footprint, Order};
 
 use crate::hiveql::{Action, Planned};
 use crate::model::TableName;

@@ -1,4 +1,4 @@
-//! Hive SQL: split, parse, bind.
+//! Hive SQL: split, parse, bind. Splitting and outlining serve every engine.
 //!
 //! A query is bound to a tree of our own, with names resolved, Hive's types and every cast explicit. Only what is
 //! known to give Hive 3.1's answer gets through; tests/hive holds the evidence.
@@ -7,9 +7,16 @@ mod bind;
 mod ddl;
 mod dialect;
 pub mod java_regex;
+mod lex;
+mod outline;
 mod parse;
 mod planner;
+mod source;
 mod split;
 pub mod tree;
+mod words;
 
+pub use outline::{Effect, Outline, Outliner};
 pub use planner::{Action, Definitions, Insert, Nothing, Planned, Planner, Script, Show};
+pub use source::{Source, SourceReader};
+pub use split::split;

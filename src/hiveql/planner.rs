@@ -7,8 +7,9 @@ use arrow::array::StringArray;
 use super::bind::Binder;
 use super::dialect::Located;
 use super::parse::{self, Statement};
-use super::split::split;
+use super::source::{Source, SourceReader};
 use super::tree::{Needs, Query};
+use crate::connect::dialects::hive::LEXICON;
 use crate::error::{Error, Result};
 use crate::lake::Encoding;
 use crate::model::{Column, TableDef, TableName};
@@ -60,6 +61,12 @@ pub struct Script<'a> {
     pub name: &'a str,
     pub text: &'a str,
     pub variables: &'a Variables,
+}
+
+impl Script<'_> {
+    fn read(self) -> SourceReader {
+        SourceReader::new(LEXICON, self.variables.clone()).read(self.name, self.text)
+    }
 }
 
 pub struct Planned {
@@ -151,11 +158,17 @@ impl<'a> Planner<'a> {
 
     /// A script that the engine can run, or its first fault.
     pub fn plan(&mut self, script: Script) -> Result<Vec<Planned>> {
-        let runnable = |planned: Result<Planned>| {
-            let planned = planned?;
-            planned.needs.unresolved.first().cloned().map_or(Ok(planned), Err)
+        Ok(self.plan_sources(&script.read().finish()?)?.into_iter().flatten().collect())
+    }
+
+    /// The same, with `None` for each statement that leaves nothing to do.
+    pub fn plan_sources<'s>(&mut self, sources: impl IntoIterator<Item = &'s Source>) -> Result<Vec<Option<Planned>>> {
+        let mut database = TableName::DEFAULT_DATABASE.to_owned();
+        let runnable = |source| {
+            let planned = self.statement(source, &mut database, false)?;
+            planned.iter().flat_map(|planned| &planned.needs.unresolved).next().cloned().map_or(Ok(planned), Err)
         };
-        self.plan_each(script).into_iter().map(runnable).collect()
+        sources.into_iter().map(runnable).collect()
     }
 
     /// Each statement on its own, for those who can do without some.
@@ -164,39 +177,31 @@ impl<'a> Planner<'a> {
     }
 
     fn statements(&mut self, script: Script, definitions_only: bool) -> Vec<Result<Planned>> {
-        let place = |line: usize| format!("{}:{line}", script.name);
-        let placed = |error: Error, line: usize| if script.name.is_empty() { error } else { error.at(place(line)) };
-        let statements = match split(script.text) {
-            Ok(statements) => statements,
-            Err(line) => return vec![Err(placed(Error::invalid("the comment is never closed"), line))],
+        let mut database = TableName::DEFAULT_DATABASE.to_owned();
+        let plan = |source: Result<Source>| {
+            source.and_then(|source| self.statement(&source, &mut database, definitions_only)).transpose()
         };
-        let (mut variables, mut database) = (script.variables.clone(), TableName::DEFAULT_DATABASE.to_owned());
-        let mut planned = Vec::new();
-        for statement in statements {
-            let locate = |Located(error, line)| placed(error, statement.line + line.max(1) as usize - 1);
-            let mut plan = || {
-                let line_at = |offset: usize| 1 + statement.text[..offset].matches('\n').count() as u64;
-                let text =
-                    variables.substitute(&statement.text).map_err(|(offset, error)| Located(error, line_at(offset)))?;
-                if let Some((name, value)) = setting(&text).map_err(first_line)? {
-                    variables.set(name, value);
-                    return Ok(None);
-                }
-                match parse::parse(&text, &database)? {
-                    Statement::Use(name) if definitions_only => database = name,
-                    Statement::Use(name) => database = self.known_database(name).map_err(first_line)?,
-                    Statement::Query(_) | Statement::Insert { .. } if definitions_only => {}
-                    other => return self.bind(&other, &database),
-                }
-                Ok(None)
-            };
-            planned.extend(plan().map_err(locate).transpose().map(|bound| {
-                let (action, tables, unresolved) = bound?;
-                let needs = Needs { tables, unresolved: unresolved.into_iter().map(locate).collect() };
-                Ok(Planned { place: place(statement.line), action, needs })
-            }));
-        }
-        planned
+        script.read().statements.into_iter().filter_map(plan).collect()
+    }
+
+    fn statement(&mut self, source: &Source, database: &mut String, definitions_only: bool) -> Result<Option<Planned>> {
+        let mut plan = || {
+            if let Some(setting) = source.setting() {
+                return check_setting(setting).map(|()| None).map_err(first_line);
+            }
+            match parse::parse(&source.text, database)? {
+                Statement::Use(name) if definitions_only => *database = name,
+                Statement::Use(name) => *database = self.known_database(name).map_err(first_line)?,
+                Statement::Query(_) | Statement::Insert { .. } if definitions_only => {}
+                other => return self.bind(&other, database),
+            }
+            Ok(None)
+        };
+        Ok(plan().map_err(|fault| source.locate(fault))?.map(|(action, tables, unresolved)| {
+            let needs =
+                Needs { tables, unresolved: unresolved.into_iter().map(|fault| source.locate(fault)).collect() };
+            Planned { place: source.place(), action, needs }
+        }))
     }
 
     fn known_database(&self, name: String) -> Result<String> {
@@ -303,24 +308,14 @@ fn first_line(error: Error) -> Located {
     Located(error, 1)
 }
 
-/// `SET name=value`, whose value is raw text rather than SQL.
-fn setting(statement: &str) -> Result<Option<(&str, &str)>> {
-    let Some((_, rest)) =
-        statement.split_once(char::is_whitespace).filter(|(word, _)| word.eq_ignore_ascii_case("SET"))
-    else {
-        return Ok(None);
-    };
-    let (name, value) = rest.split_once('=').ok_or_else(|| Error::unsupported("SET without a value"))?;
-    let name = name.trim().trim_start_matches("hivevar:").trim_start_matches("hiveconf:");
-    if REFUSED_SETTINGS.contains(&name) {
-        return Err(Error::unsupported(format!("the setting {name}, which changes what queries mean,")));
+fn check_setting((name, value): (&str, Option<&str>)) -> Result<()> {
+    match value {
+        None => Err(Error::unsupported("SET without a value")),
+        _ if REFUSED_SETTINGS.contains(&name) => {
+            Err(Error::unsupported(format!("the setting {name}, which changes what queries mean,")))
+        }
+        _ => Ok(()),
     }
-    if value.trim().contains('\n') {
-        return Err(
-            Error::invalid(format!("the value of {name} runs over several lines")).hint("a semicolon may be missing")
-        );
-    }
-    Ok(Some((name, value.trim())))
 }
 
 /// The values of `PARTITION (…)` in the table's order, each spelt as its type prints.

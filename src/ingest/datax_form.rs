@@ -112,9 +112,20 @@ impl DataxForm {
             Some(url) => (url.path().to_owned(), download(&url)?),
             None => (job.to_owned(), files::read_text(&project.locate(job.as_ref()))?),
         };
+        crate::warehouse::find_files(project, &template, false)?;
         let variables = project.variables(None).with(definitions(&self.jvm).iter().chain(&self.params()));
         let load = Load::of_text(project, name, &template, &variables, false)?;
-        load::run(&load, Choices { rerun: Some(Rerun::AddAndWarn), force: self.force }, context, report)?;
+        load::run(
+            &load,
+            Choices {
+                rerun: Some(Rerun::AddAndWarn),
+                force: self.force,
+                run_key: context.run_key.as_deref(),
+                backfill_start: None,
+            },
+            context,
+            report,
+        )?;
         let has_transformers = matches!(&load.work, Work::Ours(jobs) if !jobs[0].transformers.is_empty());
         let steps = lock(report).steps.clone();
         let total = |figure: fn(&StepReport) -> u64| steps.iter().map(figure).sum::<u64>();

@@ -1,23 +1,15 @@
 //! With `"column": ["*"]`, a writer takes the source's columns, and the warehouse gets a table for them.
 
+use super::destination::{self, Destination, split_partition};
 use super::source::DatabaseSource;
 use crate::datax::{DatabaseReader, FileWriter, Job, Reader, Writer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::Source;
-use crate::lake::Encoding;
 use crate::lake::text::{OnDelimiter, Quoting};
+use crate::lake::{Encoding, Lake};
 use crate::model::{Column, ColumnType, FileFormat, TableDef, TextFormat};
 use crate::project::Project;
-use crate::warehouse::LakeCatalog;
-
-/// The warehouse's table that a writer's files belong to, and how many folders lie between the two.
-pub fn table_of(writer: &FileWriter, project: &Project) -> Option<(TableDef, usize)> {
-    let catalog = LakeCatalog::of_warehouse(project).ok().filter(|_| writer.system.is_local() && !writer.is_export)?;
-    let by_layout = catalog.lake.layout_of(&writer.folder).and_then(|(name, _)| catalog.lake.definition(&name).ok()?);
-    let table = by_layout.filter(|table| table.location.is_none()).or_else(|| catalog.table_at(&writer.folder))?;
-    let depth = writer.folder.strip_prefix(catalog.lake.table_folder(&table)).ok()?.iter().count();
-    Some((table, depth))
-}
+use crate::warehouse::{HiveTable, LakeCatalog, Layout, Table, find_files};
 
 /// Where the format lacks a type, its values go in as text, whole.
 pub fn columns(writer: &FileWriter, source: &[Column]) -> Result<Vec<Column>> {
@@ -33,19 +25,17 @@ pub fn columns(writer: &FileWriter, source: &[Column]) -> Result<Vec<Column>> {
     writer.check_columns(&columns).map(|()| columns)
 }
 
-fn format_of(writer: &FileWriter) -> Option<FileFormat> {
+fn layout_of(writer: &FileWriter) -> Option<Layout> {
     match &writer.encoding {
-        Encoding::Parquet(..) => Some(FileFormat::Parquet),
-        Encoding::Text { dialect, .. }
-            if dialect.quoting == Quoting::None && dialect.on_delimiter != OnDelimiter::Escape =>
-        {
-            Some(FileFormat::Text(TextFormat {
-                delimiter: dialect.delimiter.parse().ok()?,
+        Encoding::Parquet(..) => Some(Layout::Parquet),
+        Encoding::Orc(_) => Some(Layout::Orc),
+        Encoding::Text { dialect, .. } => {
+            let is_plain = dialect.quoting == Quoting::None && dialect.on_delimiter != OnDelimiter::Escape;
+            (is_plain && dialect.delimiter.chars().count() == 1).then(|| Layout::Text {
+                delimiter: dialect.delimiter.clone(),
                 null: dialect.null.clone().unwrap_or_default(),
-                header_lines: 0,
-            }))
+            })
         }
-        _ => None,
     }
 }
 
@@ -60,16 +50,25 @@ pub fn source_columns(job: &Job, source: &dyn Source) -> Vec<Column> {
 
 /// Done while planning, so that the same run's SQL can use the table.
 pub fn define_table(job: &Job, project: &Project) -> Result<()> {
-    let (Reader::Database(reader), Writer::Files(writer @ FileWriter { derives_columns: true, .. }), Ok(catalog)) =
-        (&job.reader, &job.writer, LakeCatalog::of_warehouse(project))
+    let (Reader::Database(reader), Writer::Files(writer @ FileWriter { derives_columns: true, .. })) =
+        (&job.reader, &job.writer)
     else {
         return Ok(());
     };
-    let is_new = writer.system.is_local() && !job.settings.dry_run && table_of(writer, project).is_none();
-    let (Some((name, keys)), Some(format), true) = (catalog.lake.layout_of(&writer.folder), format_of(writer), is_new)
+    find_files(project, "warehouse_dir", false)?;
+    let (Some(layout), Some(root), false) = (layout_of(writer), project.warehouse_folder(), job.settings.dry_run)
     else {
         return Ok(());
     };
+    let root = writer.folder.ancestors().find(|folder| HiveTable::is_same_folder(&writer.system.shown(folder), &root));
+    let Some((name, keys)) = root.and_then(|root| Lake::new(root.into(), Default::default()).layout_of(&writer.folder))
+    else {
+        return Ok(());
+    };
+    let lake = LakeCatalog::if_warehouse(project);
+    if lake.is_some() && layout == Layout::Orc || Destination::of(writer, project)?.is_some() {
+        return Ok(());
+    }
     let first = DatabaseReader { reads: reader.reads[..1].to_vec(), ..reader.clone() };
     let source = DatabaseSource::open(&first, 1)?;
     let mut columns = columns(writer, &source_columns(job, &source))?;
@@ -79,6 +78,18 @@ pub fn define_table(job: &Job, project: &Project) -> Result<()> {
         error.hint("a partition key has the name of a source column: list the reader's columns, and rename it with AS")
     })?;
     tracing::info!("defining {name} with the source's {} columns", columns.len());
+    let Some(catalog) = lake else {
+        let (table, url) =
+            (Table::of_hive(&name, columns, partition_columns), writer.system.shown(split_partition(&writer.folder).0));
+        let url = if writer.system.is_local() { format!("file://{url}") } else { url };
+        return destination::metastore(project)?.map_or(Ok(()), |server| server.create_external(&table, &layout, &url));
+    };
+    let format = match layout {
+        Layout::Text { delimiter, null } => {
+            FileFormat::Text(TextFormat { delimiter: delimiter.parse().map_err(Error::bug)?, null, header_lines: 0 })
+        }
+        _ => FileFormat::Parquet,
+    };
     catalog.lake.create_table(&TableDef {
         name,
         comment: None,

@@ -1,10 +1,12 @@
 //! Columns map by position, so a source that has changed under a job would fill the wrong ones.
 
+use super::destination::Destination;
 use crate::datax::{FileWriter, Job, Reader, Writer};
 use crate::error::{Error, Result};
 use crate::flow::check_width;
 use crate::lake::Encoding;
-use crate::model::{Column, ColumnType, TableDef};
+use crate::model::{Column, ColumnType};
+use crate::warehouse::Layout;
 
 fn names(columns: &[Column]) -> Vec<String> {
     columns.iter().map(|column| column.name.to_lowercase()).collect()
@@ -108,11 +110,22 @@ fn check_names(
 }
 
 /// The table that the files will be read as.
-pub fn check_table(writer: &FileWriter, columns: &[Column], table: &TableDef, keys_in_path: usize) -> Result<()> {
+pub fn check_table(writer: &FileWriter, columns: &[Column], destination: &Destination) -> Result<()> {
+    let table = &destination.table;
     let (written, defined) = (names(columns), names(&table.columns));
-    let problem = match (&writer.encoding, &table.format) {
-        _ if keys_in_path < table.partition_columns.len() => Some("the path names none of its partitions".into()),
-        (Encoding::Parquet(..), crate::model::FileFormat::Parquet) => {
+    let moved = || {
+        misplaced(&written, &defined)
+            .map(|(name, from, to)| format!("`{name}` is column {from} of the job and column {to} of the table"))
+    };
+    let problem = match (&writer.encoding, &destination.layout) {
+        _ if !names(table.partition_columns())
+            .iter()
+            .all(|key| destination.partition.iter().any(|(name, _)| name == key)) =>
+        {
+            Some("the path names none of its partitions".into())
+        }
+        (_, Layout::Other) => None,
+        (Encoding::Parquet(..), Layout::Parquet) => {
             let lacking = written
                 .iter()
                 .find(|name| !defined.contains(name))
@@ -121,17 +134,17 @@ pub fn check_table(writer: &FileWriter, columns: &[Column], table: &TableDef, ke
                 format!("Parquet is read by name, and the job writes `{extra}` but not `{lacking}`")
             })
         }
-        (Encoding::Text { dialect, .. }, crate::model::FileFormat::Text(format))
-            if writer.derives_columns && dialect.null.as_ref() != Some(&format.null) =>
+        (Encoding::Text { dialect, .. }, Layout::Text { null, .. })
+            if writer.derives_columns && dialect.null.as_ref() != Some(null) =>
         {
-            Some(format!("its NULL is `{}`, and the job's nullFormat is another", format.null))
+            Some(format!("its NULL is `{null}`, and the job's nullFormat is another"))
         }
-        (Encoding::Text { dialect, .. }, crate::model::FileFormat::Text(format))
-            if dialect.delimiter == format.delimiter.to_string() || written.len() == 1 =>
+        (Encoding::Text { dialect, .. }, Layout::Text { delimiter, .. })
+            if dialect.delimiter == *delimiter || written.len() == 1 =>
         {
-            misplaced(&written, &defined)
-                .map(|(name, from, to)| format!("`{name}` is column {from} of the job and column {to} of the table"))
+            moved()
         }
+        (Encoding::Orc(_), Layout::Orc) => moved(),
         _ => Some("its file format or delimiter is another".into()),
     };
     problem.map_or(Ok(()), |problem| {

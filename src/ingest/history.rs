@@ -17,6 +17,8 @@ pub struct History<'a> {
 pub struct Past {
     /// How long ago this date was last loaded.
     pub this_date: Option<Duration>,
+    /// When, on the state database's clock.
+    pub loaded_at: Option<i64>,
     pub has_later_date: bool,
     /// The source's and the target's column names in the last load of any date.
     pub columns: Option<(String, String)>,
@@ -34,9 +36,11 @@ impl History<'_> {
             let first =
                 |sql: &str| Ok::<_, crate::error::Error>(self.state.fetch(sql, params![&self.job_key, &date])?.pop());
             let same = first("SELECT loaded_at FROM dwtasks_loads WHERE job_key = ? AND business_date = ?")?;
+            let loaded_at = same.map(|row| row.integer(0)).transpose()?;
             let last = "SELECT source_columns, target_columns FROM dwtasks_loads WHERE job_key = ? ORDER BY loaded_at DESC LIMIT 1";
             Ok(Past {
-                this_date: same.map(|row| Duration::from_millis(now.abs_diff(row.integer(0).unwrap_or(now)))),
+                this_date: loaded_at.map(|then| Duration::from_millis(now.abs_diff(then))),
+                loaded_at,
                 has_later_date: first("SELECT 1 FROM dwtasks_loads WHERE job_key = ? AND business_date > ? LIMIT 1")?
                     .is_some(),
                 columns: self

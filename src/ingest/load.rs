@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use super::destination::{Destination, split_partition};
 use super::history::{History, Past};
 use super::plan::{Load, Work};
 use super::rejects::Rejects;
@@ -29,9 +30,12 @@ pub enum Rerun {
 }
 
 #[derive(Clone, Copy)]
-pub struct Choices {
+pub struct Choices<'a> {
     pub rerun: Option<Rerun>,
     pub force: bool,
+    pub run_key: Option<&'a str>,
+    /// When the backfill that this belongs to was first started, on the state database's clock.
+    pub backfill_start: Option<i64>,
 }
 
 pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
@@ -51,15 +55,19 @@ pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Inge
         let table = if matches!(job.writer, Writer::Files(_)) { "" } else { &target };
         let job_key = digest([&load.identity, &index.to_string(), table]);
         let history = History { state: &context.state, job_key, date: load.date };
-        let run_key = context.run_key.as_ref().map_or_else(unique_token, |key| digest([key]));
+        let run_key = choices.run_key.map_or_else(unique_token, |key| digest([key]));
         let transfer = Transfer { load, job, choices, context, past: history.past(), history, run_key };
-        let owner =
-            || if let Writer::Files(writer) = &job.writer { derive::table_of(writer, &context.project) } else { None };
         record(target, &|step| {
-            let outcome = transfer.run(step);
+            if transfer.past.loaded_at.zip(choices.backfill_start).is_some_and(|(loaded, start)| loaded >= start) {
+                step.status = "skipped";
+                return Ok(());
+            }
+            let destination =
+                if let Writer::Files(writer) = &job.writer { Destination::of(writer, &context.project)? } else { None };
+            let outcome = transfer.run(destination.as_ref(), step);
             // Each of its tables commits by itself.
             step.atomic &= jobs.len() == 1;
-            outcome.map_err(|error| owner().into_iter().fold(error, |error, (table, _)| error.about(table.name)))
+            outcome.map_err(|error| destination.iter().fold(error, |error, found| error.about(&found.table.name)))
         })
     })
 }
@@ -67,7 +75,7 @@ pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Inge
 struct Transfer<'a> {
     load: &'a Load,
     job: &'a Job,
-    choices: Choices,
+    choices: Choices<'a>,
     context: &'a Context,
     history: History<'a>,
     past: Past,
@@ -75,13 +83,13 @@ struct Transfer<'a> {
 }
 
 impl Transfer<'_> {
-    fn run(&self, step: &mut StepReport) -> Result<()> {
+    fn run(&self, destination: Option<&Destination>, step: &mut StepReport) -> Result<()> {
         let (job, Context { project, state, .. }) = (self.job, self.context);
-        let ledger_key = self.context.run_key.as_deref().map(|key| digest([key, &self.load.digest, &step.target]));
+        let ledger_key = self.choices.run_key.map(|key| digest([key, &self.load.digest, &step.target]));
         let ledger = Ledger::new(self.context, job.writer.is_repeatable(), ledger_key, &step.target);
         let mut source = None;
         let sink: Box<dyn Sink> = match &job.writer {
-            Writer::Files(writer) => Box::new(self.file_sink(writer, &mut source)?),
+            Writer::Files(writer) => Box::new(self.file_sink(writer, destination, &mut source)?),
             Writer::Stream(writer) => Box::new(PrintedSink::open(writer)?),
             Writer::Database(writer) => Box::new(DatabaseSink::open(writer, state, ledger.clone())?),
             Writer::StreamLoad(writer) => {
@@ -121,7 +129,9 @@ impl Transfer<'_> {
         }
         // Or the version that we read would outlive the swap.
         drop(source);
-        step.commit(sink.commit()?);
+        let committed = sink.commit()?;
+        destination.map_or(Ok(()), Destination::register)?;
+        step.commit(committed);
         if step.rows_written > 0 || job.writer.is_repeatable() {
             self.history.record(&self.run_key, &columns);
         }
@@ -180,8 +190,23 @@ impl Transfer<'_> {
 
     /// A file's name holds its job, date and run, which is how a retry finds and replaces it.
     /// Where the source decides the columns, it is opened here.
-    fn file_sink<'s>(&'s self, writer: &FileWriter, source: &mut Option<Box<dyn Source + 's>>) -> Result<FileSink> {
-        let (project, table) = (&self.context.project, derive::table_of(writer, &self.context.project));
+    fn file_sink<'s>(
+        &'s self,
+        writer: &FileWriter,
+        table: Option<&Destination>,
+        source: &mut Option<Box<dyn Source + 's>>,
+    ) -> Result<FileSink> {
+        let project = &self.context.project;
+        if table.is_none()
+            && !writer.is_export
+            && project.has_metastore()
+            && !split_partition(&writer.folder).1.is_empty()
+        {
+            tracing::warn!(
+                "{}: no partition is registered, since no table is named as its folder; give the writer `table`",
+                self.load.name
+            );
+        }
         let of_name = format!("{}__", writer.file_name);
         let of_job = format!(
             "{of_name}{}_",
@@ -224,14 +249,14 @@ impl Transfer<'_> {
         }
         let columns = match &table {
             _ if !writer.derives_columns => writer.columns.clone(),
-            Some((table, _)) => table.columns.clone(),
+            Some(found) => found.table.columns.clone(),
             None => derive::columns(
                 writer,
                 &derive::source_columns(self.job, source.insert(source::open(self.job, None)?).as_ref()),
             )?,
         };
-        if let Some((table, depth)) = table.filter(|_| !self.choices.force) {
-            drift::check_table(writer, &columns, &table, depth)?;
+        if let Some(destination) = table.filter(|_| !self.choices.force) {
+            drift::check_table(writer, &columns, destination)?;
         }
         Ok(FileSink::new(publication, &of_run, columns, writer.encoding.clone()))
     }

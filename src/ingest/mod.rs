@@ -1,35 +1,41 @@
 //! `ingest-layer`: runs a layer's DataX jobs and SQL for a business date.
 
+mod backfill;
 mod datax_form;
 mod derive;
+mod destination;
 mod drift;
 mod foreign;
 mod history;
+mod hive_form;
 mod load;
 mod plan;
 mod rejects;
 mod report;
+mod schedule;
 mod sink;
 mod source;
 mod template;
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 use std::time::Instant;
 
 use clap::{Parser, Subcommand};
 
+use self::backfill::Backfill;
 use self::datax_form::DataxForm;
+use self::hive_form::HiveForm;
 use self::load::{Choices, Rerun};
+pub use self::plan::inspect;
 use self::plan::{Load, Stage};
 use self::report::{Ingested, StepReport};
-use crate::connect::Discard;
-use crate::engine::Engine;
+use crate::connect::{Discard, Output};
 use crate::error::{At, Error, Kind, Result};
-use crate::hiveql::{Action, Planned};
-use crate::os::{STACK_BYTES, digest, lock};
+use crate::os::{digest, lock};
 use crate::project::{BusinessDate, FROM_DATE, Variables};
-use crate::task::{Context, Role, Task, Unread};
-use crate::warehouse::LakeCatalog;
+use crate::script::{Attempt, Ending, Observer, Statement};
+use crate::task::{Context, Role, Task};
 
 /// Run DataX jobs and Hive SQL for a business date
 #[derive(Parser)]
@@ -43,7 +49,7 @@ pub struct IngestLayer {
     #[arg(long, value_name = "D", required_unless_present = "from", conflicts_with_all = ["from", "to"])]
     date: Option<BusinessDate>,
 
-    /// The first of several dates, which run one after another
+    /// The first of several dates, which run oldest first; the same command resumes where it failed
     #[arg(long, value_name = "D", requires = "to")]
     from: Option<BusinessDate>,
 
@@ -59,7 +65,7 @@ pub struct IngestLayer {
     #[arg(long)]
     check: bool,
 
-    /// How many of a layer's DataX jobs run side by side
+    /// How many of a layer's jobs or scripts run side by side
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
 
@@ -67,9 +73,13 @@ pub struct IngestLayer {
     #[arg(long, value_name = "HOW")]
     rerun: Option<Rerun>,
 
-    /// Overwrite an older date's snapshot with today's data, and load columns that have drifted
+    /// Overwrite an older date's snapshot, load columns that have drifted, and repeat SQL that may have been done
     #[arg(long)]
     force: bool,
+
+    /// Run a failed backfill from its first date again
+    #[arg(long, requires = "from")]
+    restart: bool,
 
     #[command(subcommand)]
     form: Option<Form>,
@@ -79,8 +89,8 @@ pub struct IngestLayer {
 enum Form {
     /// Run one job with datax.py's arguments, closing statistics and exit status
     Datax(Box<DataxForm>),
-    #[command(hide = true)]
-    Hive(Unread),
+    /// Run SQL with the hive command's arguments and output
+    Hive(Box<HiveForm>),
 }
 
 impl IngestLayer {
@@ -91,7 +101,13 @@ impl IngestLayer {
         }
     }
 
-    fn run_date(&self, date: BusinessDate, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
+    fn run_date(
+        &self,
+        date: BusinessDate,
+        backfill: Option<&Backfill>,
+        context: &Context,
+        report: &Mutex<Ingested>,
+    ) -> Result<()> {
         let stages = plan::plan(&context.project, &self.targets, date, &self.params, self.check)?;
         if self.check {
             lock(report)
@@ -99,72 +115,75 @@ impl IngestLayer {
                 .extend(stages.iter().flat_map(|stage| stage.step_names()).map(|name| StepReport::planned(name, date)));
             return Ok(());
         }
-        let has_sql = stages.iter().any(|stage| matches!(stage, Stage::Sql { .. }));
-        let engine = has_sql
-            .then(|| Engine::new(LakeCatalog::of_warehouse(&context.project)?, context.project.zone()))
-            .transpose()?;
-        stages.iter().try_for_each(|stage| match (stage, &engine) {
-            (Stage::Loads(loads), _) => self.run_loads(loads, context, report),
-            (Stage::Sql { statements, digest, .. }, Some(engine)) => {
-                run_sql(engine, statements, digest, date, context, report)
+        let run_key = context.run_key.clone().or(backfill.map(Backfill::run_key));
+        let (run_key, backfill_start, force) =
+            (run_key.as_deref(), backfill.map(|backfill| backfill.started_at), self.force);
+        stages.iter().try_for_each(|stage| match stage {
+            Stage::Loads(loads) => {
+                self.run_loads(loads, Choices { rerun: self.rerun, force, run_key, backfill_start }, context, report)
             }
-            (Stage::Sql { .. }, None) => Err(Error::bug("SQL has no engine")),
+            Stage::Scripts(scripts, order) => {
+                schedule::run(&order.sequence, &order.after, self.jobs.into(), &|index| {
+                    let (script, identity) = &scripts[index];
+                    let attempt = Attempt {
+                        state: &context.state,
+                        identity: identity.clone(),
+                        has_date: true,
+                        run_key,
+                        backfill_start,
+                        force,
+                    };
+                    script.run(&context.project, Some(&attempt), &mut Steps { date, report, discard: Discard })
+                })
+            }
         })
     }
 
-    /// After a failure no further job starts, and those that are running finish.
-    fn run_loads(&self, loads: &[Load], context: &Context, report: &Mutex<Ingested>) -> Result<()> {
+    fn run_loads(&self, loads: &[Load], choices: Choices, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
         // A target has one writer, so jobs that share one take turns.
-        let mut by_target = indexmap::IndexMap::<String, Vec<&Load>>::new();
-        loads.iter().for_each(|load| by_target.entry(load.target(&context.project)).or_default().push(load));
-        let queues = if self.jobs > 1 { by_target.into_values().collect() } else { vec![loads.iter().collect()] };
-        let (workers, queues, failure) =
-            (queues.len().min(self.jobs.into()), Mutex::new(queues.into_iter()), Mutex::new(None));
-        let work = || {
-            for load in std::iter::from_fn(|| lock(&queues).next()).flatten().take_while(|_| lock(&failure).is_none()) {
-                if let Err(error) = load::run(load, Choices { rerun: self.rerun, force: self.force }, context, report) {
-                    lock(&failure).get_or_insert(error);
-                }
-            }
+        let mut last_writers = HashMap::new();
+        let last_writer = |(index, load): (usize, &Load)| {
+            BTreeSet::from_iter(last_writers.insert(load.target(&context.project), index))
         };
-        std::thread::scope(|scope| {
-            (1..workers).try_for_each(|_| {
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map(drop)
-            })?;
-            work();
-            Ok::<_, Error>(())
-        })?;
-        lock(&failure).take().map_or(Ok(()), Err)
+        let after: Vec<_> = loads.iter().enumerate().map(last_writer).collect();
+        schedule::run(&Vec::from_iter(0..loads.len()), &after, self.jobs.into(), &|index| {
+            load::run(&loads[index], choices, context, report)
+        })
+    }
+
+    fn run_dates(&self, dates: &[BusinessDate], context: &Context, report: &Mutex<Ingested>) -> Result<()> {
+        if self.check {
+            return dates.iter().try_for_each(|&date| self.run_date(date, None, context, report).at(date));
+        }
+        let warehouse = context.project.warehouse().map(|warehouse| warehouse.address.to_string()).unwrap_or_default();
+        // DolphinScheduler gives a rerun another instance id.
+        let params: Vec<_> = self.params.iter().filter(|(name, _)| !name.starts_with("system.")).collect();
+        let command = format!("{:?} {params:?} {warehouse} {}", self.targets, context.project.folder.display());
+        let key = digest(dates.iter().map(BusinessDate::to_string).chain([command]));
+        let backfill = Backfill::open(&context.state, key, self.restart)?;
+        for (index, &date) in dates.iter().enumerate().skip(backfill.dates_done) {
+            self.run_date(date, Some(&backfill), context, report).at(date)?;
+            backfill.record(index + 1)?;
+        }
+        backfill.finish()
     }
 }
 
-fn run_sql(
-    engine: &Engine,
-    statements: &[Planned],
-    script: &str,
+/// Reports a script's writes, and has no use for its rows.
+struct Steps<'a> {
     date: BusinessDate,
-    context: &Context,
-    report: &Mutex<Ingested>,
-) -> Result<()> {
-    // Counted among the INSERTs alone, since a retry has no CREATE TABLE left to do.
-    let mut inserts = 0;
-    for statement in statements {
-        let started = Instant::now();
-        let retry_key = context.run_key.as_deref().map(|key| digest([key, script, &inserts.to_string()]));
-        let outcome = engine.run(statement, retry_key.as_deref(), &mut Discard);
-        if let Action::Insert(insert) = &statement.action {
-            inserts += 1;
-            let mut step = StepReport::new(&statement.place, Some(date), insert.table.name.to_string());
-            if let Ok(Some(written)) = &outcome {
-                step.target.clone_from(&written.target);
-                step.rows_read = written.rows;
-                step.commit(written.committed.clone());
-            }
-            lock(report).add(step, started);
-        }
-        outcome?;
+    report: &'a Mutex<Ingested>,
+    discard: Discard,
+}
+
+impl Observer for Steps<'_> {
+    fn output(&mut self, _statement: &Statement) -> &mut dyn Output {
+        &mut self.discard
     }
-    Ok(())
+
+    fn ended(&mut self, statement: &Statement, ending: Ending, started: Instant) {
+        lock(self.report).add_statement(statement, ending, Some(self.date), started);
+    }
 }
 
 impl Task for IngestLayer {
@@ -173,17 +192,18 @@ impl Task for IngestLayer {
     fn run(&self, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
         match (&self.form, self.date, self.from.zip(self.to)) {
             (Some(Form::Datax(form)), ..) => form.run(context, report),
-            (Some(Form::Hive(_)), ..) => Err(Error::unsupported("the `hive` form")
-                .hint("run the script with `ingest-layer FILE` or `dwtasks sql -f FILE`")),
-            (None, Some(date), _) => self.run_date(date, context, report),
+            (Some(Form::Hive(form)), ..) => form.run(context, report),
+            (None, Some(date), _) => self.run_date(date, None, context, report),
             (None, None, Some(_)) if self.params.iter().any(|(name, _)| FROM_DATE.contains(&name.as_str())) => {
                 Err(Error::invalid("--param cannot set a variable of the date, which --from and --to change"))
             }
-            (None, None, Some((from, to))) => {
-                from.through(to)?.into_iter().try_for_each(|date| self.run_date(date, context, report).at(date))
-            }
+            (None, None, Some((from, to))) => self.run_dates(&from.through(to)?, context, report),
             (None, None, None) => Err(Error::bug("no date was required")),
         }
+    }
+
+    fn respell(arguments: &mut [std::ffi::OsString]) {
+        hive_form::respell(arguments);
     }
 
     fn role(&self) -> Role {
@@ -200,7 +220,7 @@ impl Task for IngestLayer {
     }
 
     fn prints_result(&self) -> bool {
-        self.datax_form().is_none()
+        self.form.is_none()
     }
 
     fn exit_code(&self, failure: Kind) -> i32 {

@@ -4,21 +4,20 @@ use std::path::Path;
 
 use super::derive;
 use super::foreign::Foreign;
-use crate::datax::{Job, Reader, Resolved, Surroundings, Writer};
+use crate::datax::{Job, Resolved, Surroundings, Writer};
 use crate::error::{At, Error, Result};
-use crate::hiveql::{Planned, Planner, Script};
+use crate::graph::Order;
+use crate::hiveql::Planner;
 use crate::os::{digest, files};
 use crate::project::{Address, BusinessDate, Project, Step, StepKind, Variables};
-use crate::warehouse::LakeCatalog;
+use crate::script::{self, Script};
+use crate::warehouse::{LakeCatalog, find_files, find_zone};
 
 pub enum Stage {
     /// Neighbouring jobs of one layer, which may run side by side.
     Loads(Vec<Load>),
-    Sql {
-        name: String,
-        statements: Vec<Planned>,
-        digest: String,
-    },
+    /// Neighbouring scripts of one layer, each with what stands for it on this date.
+    Scripts(Vec<(Script, String)>, Order),
 }
 
 pub struct Load {
@@ -43,7 +42,9 @@ impl Stage {
     pub fn step_names(&self) -> Vec<&str> {
         match self {
             Stage::Loads(loads) => loads.iter().map(|load| load.name.as_str()).collect(),
-            Stage::Sql { name, .. } => vec![name],
+            Stage::Scripts(scripts, order) => {
+                order.sequence.iter().map(|&index| scripts[index].0.name.as_str()).collect()
+            }
         }
     }
 }
@@ -60,9 +61,7 @@ pub fn target(job: &Job, project: &Project) -> String {
 
 /// A missing ODBC driver is found before any write, so that DataX can take the job.
 fn check_drivers(job: &Job) -> Result<()> {
-    let read = if let Reader::Database(reader) = &job.reader { reader.endpoints().collect() } else { Vec::new() };
-    let written = if let Writer::Database(writer) = &job.writer { Some(&writer.endpoint) } else { None };
-    read.into_iter().chain(written).try_for_each(|endpoint| match &endpoint.address {
+    job.endpoints().try_for_each(|endpoint| match &endpoint.address {
         Address::Odbc(address) => crate::connect::odbc::driver(address).map(drop),
         _ => Ok(()),
     })
@@ -79,6 +78,14 @@ impl Load {
     ) -> Result<Load> {
         let surroundings = Surroundings { variables, project, name: &name };
         let resolved = Resolved::of(template, surroundings)?;
+        let is_parquet = |side| {
+            resolved.side(side)["parameter"]["fileType"]
+                .as_str()
+                .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("parquet"))
+        };
+        if !offline && ["reader", "writer"].into_iter().any(is_parquet) {
+            find_zone(project).at(&name)?;
+        }
         let planned = resolved
             .plan(surroundings)
             .and_then(|jobs| jobs.iter().filter(|_| !offline).try_for_each(check_drivers).at(&name).map(|()| jobs));
@@ -122,8 +129,8 @@ impl Load {
         offline: bool,
     ) -> Result<Load> {
         let (file, template) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
-        let params: std::collections::BTreeMap<_, _> = step.params.iter().chain(params).cloned().collect();
-        let variables = |date| project.variables(Some(date)).with(&Vec::from_iter(params.clone()));
+        find_files(project, &template, offline)?;
+        let variables = |date| project.variables(Some(date)).with(step.params.iter().chain(params));
         let repeat: Vec<&str> = step.params.iter().map(|(_, value)| value.as_str()).collect();
         let name = if repeat.is_empty() { file.clone() } else { format!("{file} ({})", repeat.join(", ")) };
         let load = Load::of_text(project, name, &template, &variables(date), offline)?;
@@ -133,10 +140,9 @@ impl Load {
         let now = sides_on(date)?;
         let same_on =
             |other| sides_on(other).map(|then| ["reader", "writer"].map(|side| now.side(side) == then.side(side)));
-        let used = params.iter().filter(|(name, _)| template.contains(name.as_str()));
         Ok(Load {
             date: Some(date),
-            identity: digest([file.clone(), format!("{:?}", used.collect::<Vec<_>>())]),
+            identity: identity(&file, &template, step, params),
             reader_ignores_the_date: same_on(date.next())? == [true, false],
             writer_ignores_the_hour: date.is_hourly()
                 && same_on(date.other_hour_of_the_day())? == [false, true]
@@ -152,6 +158,13 @@ impl Load {
             Work::Foreign(_) => format!("the target of {}, by DataX", self.name),
         }
     }
+}
+
+/// Stands for a file and the parameters that it uses, whatever edits it has had.
+fn identity(file: &str, text: &str, step: &Step, params: &[(String, String)]) -> String {
+    let params: std::collections::BTreeMap<_, _> = step.params.iter().chain(params).cloned().collect();
+    let used = params.iter().filter(|(name, _)| text.contains(name.as_str()));
+    digest([file, &format!("{:?}", used.collect::<Vec<_>>())])
 }
 
 fn steps_of(project: &Project, target: &str) -> Result<Vec<Step>> {
@@ -180,32 +193,93 @@ pub fn plan(
     unbuilt: bool,
 ) -> Result<Vec<Stage>> {
     let steps = targets.iter().map(|target| steps_of(project, target)).collect::<Result<Vec<_>>>()?;
-    let has_sql = steps.iter().flatten().any(|step| step.kind == StepKind::Sql);
-    let catalog = has_sql.then(|| LakeCatalog::of_warehouse(project)).transpose()?;
+    let catalog = LakeCatalog::if_warehouse(project);
     let mut planner = catalog.as_ref().map(|catalog| Planner::new(catalog));
-    let of_date = project.variables(Some(date));
-    if let Some(planner) = planner.as_mut().filter(|_| unbuilt) {
-        planner.assume_tables_of(&project.scripts()?, &of_date.with(params))?;
+    if let Some(planner) =
+        planner.as_mut().filter(|_| unbuilt && steps.iter().flatten().any(|step| step.kind == StepKind::Sql))
+    {
+        planner.assume_tables_of(&project.scripts()?, &project.variables(Some(date)).with(params))?;
     }
     let mut stages = Vec::new();
-    for steps in steps {
-        let mut loads = Vec::new();
-        for step in steps {
-            let Some(planner) = planner.as_mut().filter(|_| step.kind == StepKind::Sql) else {
-                let place = loads.partition_point(|earlier: &Load| earlier.priority >= step.priority);
-                loads.insert(place, Load::of_step(project, &step, date, params, unbuilt)?);
-                continue;
-            };
-            let variables = of_date.with(step.params.iter().chain(params));
-            let (name, text) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
-            if text.trim().is_empty() {
-                return Err(Error::invalid(format!("{name} is empty")));
-            }
-            let statements = planner.plan(Script { name: &name, text: &text, variables: &variables })?;
-            let digest = digest([&name, &date.to_string(), &format!("{:?}{params:?}", step.params)]);
-            stages.extend([Stage::Loads(std::mem::take(&mut loads)), Stage::Sql { name, statements, digest }]);
+    for steps in steps.iter().flat_map(|steps| steps.chunk_by(|left, right| left.kind == right.kind)) {
+        if steps[0].kind == StepKind::Datax {
+            let mut loads = steps
+                .iter()
+                .map(|step| Load::of_step(project, step, date, params, unbuilt))
+                .collect::<Result<Vec<_>>>()?;
+            loads.sort_by_key(|load| std::cmp::Reverse(load.priority));
+            stages.push(Stage::Loads(loads));
+            continue;
         }
-        stages.push(Stage::Loads(loads));
+        let mut scripts =
+            steps.iter().map(|step| read_script(project, step, date, params, unbuilt)).collect::<Result<Vec<_>>>()?;
+        let order = Order::of(&scripts.iter().map(|(script, _)| script.footprint()).collect::<Vec<_>>());
+        for (reader, table) in &order.circles {
+            tracing::info!(
+                "{} reads {table} before this layer writes it, since the writer has to come later",
+                scripts[*reader].0.name
+            );
+        }
+        if let Some(planner) = &mut planner {
+            order.sequence.iter().try_for_each(|&index| scripts[index].0.plan(planner))?;
+        }
+        stages.push(Stage::Scripts(scripts, order));
     }
     Ok(stages)
+}
+
+/// Every step of every layer, planned by itself and with nothing opened. A DataX job that we run gives its plans.
+pub fn inspect(project: &Project, date: BusinessDate, params: &[(String, String)]) -> Vec<(String, Result<Vec<Job>>)> {
+    let catalog = LakeCatalog::if_warehouse(project);
+    let mut planner = catalog.as_ref().map(|catalog| Planner::new(catalog));
+    if let (Some(planner), Ok(scripts)) = (&mut planner, project.scripts()) {
+        // A script that cannot be read is named below.
+        let _ = planner.assume_tables_of(&scripts, &project.variables(Some(date)).with(params));
+    }
+    let mut plan = |step: &Step| match step.kind {
+        StepKind::Datax => match Load::of_step(project, step, date, params, true)?.work {
+            Work::Ours(jobs) => Ok(jobs),
+            Work::Foreign(_) => {
+                match project.ingest.datax.iter().flatten().last().filter(|program| !program.exists()) {
+                    Some(program) => {
+                        Err(Error::invalid(format!("it needs DataX, and {} is missing", program.display()))
+                            .hint("mend `ingest: { datax }`"))
+                    }
+                    None => Ok(Vec::new()),
+                }
+            }
+        },
+        StepKind::Sql => {
+            let (mut script, _) = read_script(project, step, date, params, true)?;
+            planner.iter_mut().try_for_each(|planner| script.plan(planner)).map(|()| Vec::new())
+        }
+    };
+    let mut found = Vec::new();
+    for layer in project.layer_names() {
+        match project.layer_steps(layer) {
+            Ok(steps) => found.extend(steps.iter().map(|step| (project.shown(&step.path).to_string(), plan(step)))),
+            Err(error) => found.push((format!("layer `{layer}`"), Err(error))),
+        }
+    }
+    found
+}
+
+fn read_script(
+    project: &Project,
+    step: &Step,
+    date: BusinessDate,
+    params: &[(String, String)],
+    offline: bool,
+) -> Result<(Script, String)> {
+    let (name, text) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
+    if text.trim().is_empty() {
+        return Err(Error::invalid(format!("{name} is empty")));
+    }
+    find_files(project, &text, offline)?;
+    let variables = project.variables(Some(date)).with(step.params.iter().chain(params));
+    let sources = script::reader(project, variables)?.read(&name, &text).finish()?;
+    Ok((
+        Script::new(project, &name, sources, Some(date))?,
+        digest([identity(&name, &text, step, params), date.to_string()]),
+    ))
 }

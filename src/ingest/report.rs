@@ -5,8 +5,10 @@ use std::time::Instant;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::engine::Written;
 use crate::flow::{Committed, Counts};
 use crate::project::BusinessDate;
+use crate::script::{Ending, Statement};
 use crate::task::{self, Report};
 
 #[derive(Default, Serialize)]
@@ -27,6 +29,8 @@ pub struct StepReport {
     pub rows_filtered: u64,
     #[serde(skip)]
     pub rows_untransformed: u64,
+    /// False where the engine does not say how many rows it wrote.
+    pub is_counted: bool,
     pub bytes_read: u64,
     pub atomic: bool,
     pub version: Option<String>,
@@ -47,6 +51,7 @@ impl StepReport {
             rows_rejected: 0,
             rows_filtered: 0,
             rows_untransformed: 0,
+            is_counted: true,
             bytes_read: 0,
             atomic: true,
             version: None,
@@ -73,6 +78,32 @@ impl StepReport {
 }
 
 impl Ingested {
+    /// Only one that moves rows is a step.
+    pub fn add_statement(
+        &mut self,
+        statement: &Statement,
+        ending: Ending,
+        date: Option<BusinessDate>,
+        started: Instant,
+    ) {
+        let tables = Vec::from_iter(statement.outline.writes.iter().cloned()).join(", ");
+        let mut step = StepReport::new(&statement.source.place(), date, tables);
+        match ending {
+            _ if !statement.outline.moves_rows => return,
+            Ending::Done(Some(Written { target, rows: Some(rows), committed })) => {
+                (step.target, step.rows_read) = (target, rows);
+                step.commit(committed);
+            }
+            Ending::Done(_) => {
+                tracing::info!("{}: wrote {}", step.step, step.target);
+                (step.status, step.is_counted, step.atomic) = ("done", false, false);
+            }
+            Ending::Skipped => step.status = "skipped",
+            Ending::Failed => {}
+        }
+        self.add(step, started);
+    }
+
     pub fn add(&mut self, step: StepReport, started: Instant) {
         self.steps.push(StepReport { duration_ms: started.elapsed().as_millis() as u64, ..step });
     }
@@ -93,12 +124,13 @@ impl Report for Ingested {
 
     fn text(&self) -> String {
         let row = |step: &StepReport| {
+            let count = |rows: u64| if step.is_counted { rows.to_string() } else { "?".into() };
             [
                 step.step.clone(),
                 step.status.into(),
-                step.rows_read.to_string(),
-                step.rows_written.to_string(),
-                step.rows_rejected.to_string(),
+                count(step.rows_read),
+                count(step.rows_written),
+                count(step.rows_rejected),
             ]
         };
         task::table(["step", "status", "read", "written", "rejected"], self.steps.iter().map(row))

@@ -18,7 +18,7 @@ pub mod text;
 
 use std::path::{Component, Path, PathBuf};
 
-pub use partition::Partition;
+pub use partition::{Partition, partition_of};
 pub use place::Place;
 pub use publish::{Exchange, Publication, Replace};
 pub use replaced::Replaced;

@@ -35,10 +35,15 @@ fn folder_name(key: &str, value: Option<&str>) -> String {
     format!("{}={}", escape(key), value.map_or(NULL_VALUE.into(), escape))
 }
 
-fn value_of(key: &str, folder_name: &str) -> Option<Option<String>> {
-    let (found, value) = folder_name.split_once('=')?;
+/// A folder's key, in lower case, and its value.
+pub fn partition_of(folder_name: &str) -> Option<(String, String)> {
+    let (key, value) = folder_name.split_once('=')?;
     let unescape = |text| percent_decode_str(text).decode_utf8_lossy();
-    unescape(found).eq_ignore_ascii_case(key).then(|| (value != NULL_VALUE).then(|| unescape(value).into_owned()))
+    Some((unescape(key).to_lowercase(), unescape(value).into_owned()))
+}
+
+fn value_of(key: &str, folder_name: &str) -> Option<Option<String>> {
+    partition_of(folder_name).filter(|(found, _)| found == key).map(|(_, value)| (value != NULL_VALUE).then_some(value))
 }
 
 impl Partition {

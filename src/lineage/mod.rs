@@ -84,8 +84,9 @@ impl Lineage {
 
     /// A statement that cannot be read is an error, since leaving out its edges would understate an impact.
     fn graph(&self, project: &Project) -> Result<Graph> {
+        crate::warehouse::find_files(project, "warehouse_dir", true)?;
         let (scripts, variables) = (self.scripts(project)?, project.variables(Some(ANY_DATE.parse()?)));
-        let catalog = LakeCatalog::of_warehouse(project).ok();
+        let catalog = LakeCatalog::if_warehouse(project);
         let mut planner = Planner::new(catalog.as_ref().map_or(&Nothing as &dyn Definitions, |catalog| catalog));
         planner.assume_tables_of(&scripts, &variables)?;
         let mut graph = Graph::default();

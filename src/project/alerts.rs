@@ -31,6 +31,16 @@ pub enum ChannelSettings {
     Email(EmailSettings),
 }
 
+impl ChannelSettings {
+    pub fn secrets(&self) -> Vec<&Secret> {
+        match self {
+            ChannelSettings::WeCom { webhook, .. } => vec![webhook],
+            ChannelSettings::DingTalk { webhook, secret, .. } => secret.iter().chain([webhook]).collect(),
+            ChannelSettings::Email(email) => email.login.iter().map(|(_, password)| password).collect(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct EmailSettings {
     pub host: String,

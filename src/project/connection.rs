@@ -81,8 +81,9 @@ pub(super) struct ConnectionEntry {
     /// The start of the JDBC URLs that this ODBC connection stands for.
     jdbc: Option<String>,
     password: Option<SecretEntry>,
-    /// Where a HiveServer2 keeps its databases.
+    /// These two spare a HiveServer2 the question.
     files: Option<String>,
+    timezone: Option<String>,
 }
 
 impl ConnectionEntry {
@@ -94,10 +95,12 @@ impl ConnectionEntry {
             }
             _ => return Err(Error::invalid("a connection has either `url`, or `odbc` and perhaps `jdbc`")),
         };
-        match (&mut endpoint.address, self.files) {
-            (Address::Hive(address), files) => address.files = files,
-            (_, None) => {}
-            _ => return Err(Error::invalid("only a hive2 connection has `files`")),
+        match (&mut endpoint.address, self.files, self.timezone) {
+            (Address::Hive(address), files, zone) => {
+                (address.files, address.zone) = (files, zone.as_deref().map(crate::value::zones::of_java).transpose()?);
+            }
+            (_, None, None) => {}
+            _ => return Err(Error::invalid("only a hive2 connection has `files` and `timezone`")),
         }
         if let Some(password) = self.password {
             endpoint.password = Some(Secret::resolve(password, folder)?);
@@ -221,6 +224,19 @@ impl Endpoint {
     /// Empty if there is none.
     pub fn revealed_password(&self) -> Result<String> {
         self.password.as_ref().map_or(Ok(String::new()), Secret::reveal)
+    }
+}
+
+impl Address {
+    /// Where an unqualified table is, as far as the address tells.
+    pub fn default_database(&self) -> &str {
+        match self {
+            Address::Hive(HiveAddress { server, .. }) | Address::MySql(server) => server.database.as_deref(),
+            Address::Postgres(server) => server.schema.as_deref().or(Some("public")),
+            Address::Odbc(_) => Some("public"),
+            _ => None,
+        }
+        .unwrap_or(crate::model::TableName::DEFAULT_DATABASE)
     }
 }
 

@@ -13,6 +13,7 @@ mod variables;
 pub mod yaml;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub use alerts::{Alerts, ChannelSettings, EmailSettings, Route, SmtpSecurity};
 pub use connection::{Address, Endpoint, ServerAddress, TlsMode};
@@ -82,6 +83,7 @@ impl Default for Partitioning {
 }
 
 pub struct Project {
+    pub file: Option<PathBuf>,
     /// Where relative paths start: the project file's folder, else the working folder.
     pub folder: PathBuf,
     /// Where we keep files of our own, such as rejected rows.
@@ -93,12 +95,20 @@ pub struct Project {
     pub ingest: IngestSettings,
     pub alerts: Alerts,
     pub sensors: IndexMap<String, SensorGroup>,
+    /// The URL of the folder of a HiveServer2 warehouse's databases, once it is known.
+    pub warehouse_files: OnceLock<String>,
+    /// Likewise the zone in which it reads and writes the instants of Parquet files.
+    pub warehouse_zone: OnceLock<TimeZone>,
     warehouse: Option<String>,
-    connections: IndexMap<String, Endpoint>,
+    pub connections: IndexMap<String, Endpoint>,
     variables: IndexMap<String, variables::Variable>,
     owners: Vec<(glob::Pattern, String)>,
     layers: IndexMap<String, Vec<layers::LayerEntry>>,
     tag_targets: Option<Vec<String>>,
+}
+
+fn only_one<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
 }
 
 impl Project {
@@ -114,6 +124,10 @@ impl Project {
             let name = project.warehouse.get_or_insert_with(|| LOCAL_WAREHOUSE.into());
             project.connections.insert(name.clone(), Address::Lake(std::path::absolute(folder)?).into());
         }
+        if let Ok(Address::Hive(address)) = project.warehouse().map(|found| found.address) {
+            project.warehouse_files = address.files.map(OnceLock::from).unwrap_or_default();
+            project.warehouse_zone = address.zone.map(OnceLock::from).unwrap_or_default();
+        }
         Ok(project)
     }
 
@@ -127,11 +141,14 @@ impl Project {
             state: Address::Sqlite(user_state.join("dwtasks/state.db")).into(),
             work_folder: user_state.join("dwtasks"),
             folder,
+            file: None,
             timezone: None,
             partition: Partitioning::default(),
             ingest: IngestSettings::default(),
             alerts: Alerts::default(),
             sensors: IndexMap::new(),
+            warehouse_files: OnceLock::new(),
+            warehouse_zone: OnceLock::new(),
             warehouse: None,
             connections: IndexMap::new(),
             variables: IndexMap::new(),
@@ -153,18 +170,16 @@ impl Project {
         let connection_name = |name: Spanned<String>| {
             yaml::check(path, name, |name| yaml::named(&connections, "connection", &name).map(|_| name.clone()))
         };
-        let only_lake =
-            match connections.iter().filter(|(_, found)| matches!(found.address, Address::Lake(_))).collect::<Vec<_>>()
-                [..]
-            {
-                [(name, _)] => Some(name.clone()),
-                _ => None,
-            };
+        let only_lake = only_one(connections.iter().filter(|(_, found)| matches!(found.address, Address::Lake(_))));
+        let only_warehouse = only_lake
+            .or_else(|| only_one(connections.iter().filter(|(_, found)| matches!(found.address, Address::Hive(_)))));
+        let only_warehouse = only_warehouse.map(|(name, _)| name.clone());
         let owner = |(tables, owner): (String, String)| match glob::Pattern::new(&tables.to_lowercase()) {
             Ok(pattern) => Ok((pattern, owner)),
             Err(error) => Err(Error::invalid(format!("owners: `{tables}`: {error}")).at(path.display())),
         };
         Ok(Project {
+            file: Some(std::path::absolute(path)?),
             timezone: Some(timezone),
             partition: file.partition,
             state: match file.state {
@@ -178,7 +193,9 @@ impl Project {
                 .unwrap_or_default(),
             alerts: file.alerts.resolve(path, &folder)?,
             sensors: file.sensors,
-            warehouse: file.warehouse.map(connection_name).transpose()?.or(only_lake),
+            warehouse_files: OnceLock::new(),
+            warehouse_zone: OnceLock::new(),
+            warehouse: file.warehouse.map(connection_name).transpose()?.or(only_warehouse),
             variables: yaml::check_each(path, file.variables, |entry| entry.resolve(&folder))?,
             owners: file.owners.into_iter().map(owner).collect::<Result<_>>()?,
             layers: file.layers,
@@ -210,11 +227,43 @@ impl Project {
             _ => 0,
         };
         let named = self.connections.values().filter(|endpoint| start(endpoint) > 0).max_by_key(start);
-        let mut endpoint = named.cloned().map_or_else(|| Endpoint::parse(url, &self.folder), Ok)?;
+        named
+            .cloned()
+            .map_or_else(|| Endpoint::parse(url, &self.folder), Ok)
+            .map(|endpoint| self.with_patience(endpoint))
+    }
+
+    fn with_patience(&self, mut endpoint: Endpoint) -> Endpoint {
         if endpoint.patience == connection::USUAL_PATIENCE {
             endpoint.patience = self.ingest.stall_timeout;
         }
-        Ok(endpoint)
+        endpoint
+    }
+
+    /// A connection, as SQL and rules use it: in the project's zone.
+    pub fn server(&self, name: &str) -> Result<Endpoint> {
+        let zone = self.timezone.as_ref().and_then(TimeZone::iana_name).map(str::to_owned);
+        Ok(self.with_patience(Endpoint { zone, ..self.connection(name)?.clone() }))
+    }
+
+    pub fn warehouse(&self) -> Result<Endpoint> {
+        self.server(self.warehouse_name()?)
+    }
+
+    pub fn has_metastore(&self) -> bool {
+        self.warehouse().is_ok_and(|warehouse| matches!(warehouse.address, Address::Hive(_)))
+    }
+
+    /// The warehouse if it is one, else the only one.
+    pub fn hive_server(&self) -> Result<Endpoint> {
+        let hives = || {
+            self.connections.iter().filter(|(_, found)| matches!(found.address, Address::Hive(_))).map(|(name, _)| name)
+        };
+        let name = hives().find(|name| Some(*name) == self.warehouse.as_ref()).or_else(|| only_one(hives()));
+        self.server(name.ok_or_else(|| {
+            Error::unsupported("reading Hive without a HiveServer2")
+                .hint("give the project one hive2:// connection, or the job a jdbcUrl")
+        })?)
     }
 
     pub fn warehouse_name(&self) -> Result<&str> {
@@ -224,12 +273,25 @@ impl Project {
         })
     }
 
-    /// The warehouse's folder, if it is a local one.
-    pub fn warehouse_folder(&self) -> Option<&Path> {
+    /// The folder of the warehouse's databases: a local path, or else a URL.
+    pub fn warehouse_folder(&self) -> Option<String> {
         match &self.connections.get(self.warehouse.as_ref()?)?.address {
-            Address::Lake(folder) => Some(folder),
-            _ => None,
+            Address::Lake(folder) => Some(folder.display().to_string()),
+            _ => self.warehouse_files.get().map(|url| {
+                url.trim_start_matches("file://").trim_start_matches("file:").trim_end_matches('/').to_owned()
+            }),
         }
+    }
+
+    /// Those that the project file holds or names.
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        let passwords =
+            self.connections.values().chain([&self.state]).filter_map(|endpoint| endpoint.password.as_ref());
+        let variables = self.variables.values().filter_map(|variable| match variable {
+            variables::Variable::Secret(secret) => Some(secret),
+            _ => None,
+        });
+        passwords.chain(variables).chain(self.alerts.channels.values().flat_map(ChannelSettings::secrets))
     }
 
     pub fn tag_targets(&self) -> Result<Vec<String>> {

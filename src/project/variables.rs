@@ -74,7 +74,7 @@ impl Project {
         let mut variables = Variables(FROM_DATE.into_iter().map(String::from).zip(values).collect());
         variables.set("project_dir", self.folder.display().to_string());
         if let Some(folder) = self.warehouse_folder() {
-            variables.set("warehouse_dir", folder.display().to_string());
+            variables.set("warehouse_dir", folder);
         }
         for (name, variable) in &self.variables {
             let value = match variable {
@@ -132,6 +132,11 @@ impl Variables {
                 return Err(unresolved("needs a business date")
                     .hint(format!("pass --date or, to `ingest-layer datax`, -p -D{name}=VALUE")));
             }
+            None if let Some(variable) = name.strip_prefix("env:") => {
+                std::env::var(variable).map_err(|_| unresolved("is not set in the environment"))?
+            }
+            // A JVM's property, which only the server knows.
+            None if name.starts_with("system:") => format!("${{{name}}}"),
             None => {
                 let names: Vec<&String> = self.0.keys().collect();
                 let nearest =

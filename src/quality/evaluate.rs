@@ -1,25 +1,27 @@
 //! Running a rule file: one scan for all that can share it, and no rule lost to another's mistake.
 
+use std::cell::RefCell;
+
 use super::checks::{Finding, Measures};
 use super::report::RuleResult;
 use super::rules::{RuleFile, Severity};
 use super::scope::Scope;
-use crate::connect::{Row, Session, rows_of};
+use crate::connect::{Hive, Row, Session, WarehouseDialect, rows_of};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
-use crate::hiveql::Definitions;
-use crate::project::{BusinessDate, Partitioning, Variables};
+use crate::error::{At, Error, Kind, Result};
+use crate::project::{BusinessDate, Condition, Partitioning, Variables};
 use crate::task::Context;
 use crate::warehouse::verdicts::Judged;
-use crate::warehouse::{Catalog, LakeCatalog, partition_for};
+use crate::warehouse::{Catalog, LakeCatalog, ServerCatalog};
 
 pub struct Gate<'a> {
     context: &'a Context,
     date: BusinessDate,
     variables: &'a Variables,
     /// It shares its snapshots with the session, so the version that is recorded is the one that was judged.
-    catalog: LakeCatalog,
-    session: Box<dyn Session>,
+    catalog: Box<dyn Catalog>,
+    dialect: &'static dyn WarehouseDialect,
+    session: RefCell<Box<dyn Session>>,
 }
 
 fn one_row(session: &mut dyn Session, sql: &str) -> Result<Row> {
@@ -29,18 +31,29 @@ fn one_row(session: &mut dyn Session, sql: &str) -> Result<Row> {
 
 impl<'a> Gate<'a> {
     pub fn open(context: &'a Context, date: BusinessDate, variables: &'a Variables) -> Result<Self> {
-        let catalog = LakeCatalog::of_warehouse(&context.project)?;
-        let session = Box::new(Engine::new(catalog.clone(), context.project.zone())?);
-        Ok(Gate { context, date, variables, catalog, session })
+        let project = &context.project;
+        let (catalog, session, dialect): (Box<dyn Catalog>, Box<dyn Session>, &dyn WarehouseDialect) =
+            match LakeCatalog::if_warehouse(project) {
+                Some(lake) => (Box::new(lake.clone()), Box::new(Engine::new(lake, project.zone())?), &Hive),
+                None => {
+                    let server = ServerCatalog::open(project, project.warehouse_name()?)?;
+                    server.prepare_for_checks()?;
+                    (Box::new(server.clone()), Box::new(server.clone()), server.engine)
+                }
+            };
+        Ok(Gate { context, date, variables, catalog, dialect, session: RefCell::new(session) })
     }
 
-    pub fn judge(&mut self, file: &RuleFile) -> Vec<RuleResult> {
-        let catalog = self.catalog.clone();
-        let judged = self.scope(file, &catalog).and_then(|scope| {
-            let version = catalog.version(&scope.table, &scope.partition)?;
-            Ok((evaluate(self.session.as_mut(), file, &scope)?, version))
+    pub fn judge(&self, file: &RuleFile) -> Vec<RuleResult> {
+        let mut conditions = self.context.project.sensors.values().flat_map(|group| &group.all);
+        let is_awaited =
+            conditions.any(|condition| matches!(condition, Condition::Passed(table) if *table == file.table));
+        let judged = self.scope(file).and_then(|scope| {
+            let needs_version = is_awaited || !self.catalog.scans_for_versions();
+            let version = needs_version.then(|| self.catalog.version(&scope.table, &scope.partition)).transpose()?;
+            Ok((evaluate(self.session.borrow_mut().as_mut(), file, &scope)?, version.flatten()))
         });
-        catalog.release();
+        self.catalog.release();
         let all_errored = |error: Error| (results(file, file.rules.iter().map(|_| Err(error.clone()))), None);
         let (results, version) = judged.unwrap_or_else(all_errored);
         let judged = Judged { table: &file.table, date: self.date, version: version.as_deref().unwrap_or_default() };
@@ -52,13 +65,18 @@ impl<'a> Gate<'a> {
         results
     }
 
-    fn scope<'s>(&self, file: &RuleFile, catalog: &'s LakeCatalog) -> Result<Scope<'s>>
-    where
-        'a: 's,
-    {
-        let (project, table) = (&self.context.project, catalog.table(&file.table)?);
+    /// Whether its tables and columns exist, with no row read.
+    pub fn inspect(&self, file: &RuleFile) -> Result<()> {
+        let scope = self.scope(file)?;
+        scope.rows()?;
+        file.rules.iter().try_for_each(|(place, rule)| rule.parts().2.measures(&scope).map(drop).at(place))
+    }
+
+    fn scope(&self, file: &RuleFile) -> Result<Scope<'_>> {
+        let (project, catalog) = (&self.context.project, self.catalog.as_ref());
+        let table = catalog.describe(&file.table)?;
         let partition = match &file.partition {
-            None => partition_for(project, &table, self.date)?,
+            None => table.partition_for(project, self.date)?,
             // The form of the project file's own `partition:`.
             Some(keys) if !keys.is_empty() && keys.keys().all(|key| key == "column" || key == "format") => {
                 let Partitioning { column, format } = &project.partition;
@@ -76,7 +94,7 @@ impl<'a> Gate<'a> {
         Ok(Scope {
             project,
             catalog,
-            dialect: self.session.dialect(),
+            dialect: self.dialect,
             variables: self.variables,
             date: self.date,
             table,
@@ -101,7 +119,10 @@ fn evaluate(session: &mut dyn Session, file: &RuleFile, scope: &Scope) -> Result
     let measures: Vec<Result<Measures>> = file.rules.iter().map(|(_, rule)| rule.parts().2.measures(scope)).collect();
     let all: Vec<&str> =
         measures.iter().flatten().flat_map(|measures| &measures.aggregates).map(String::as_str).collect();
-    let fused = scan(session, &all).ok();
+    let fused = match scan(session, &all) {
+        Err(error) if error.kind == Kind::Unavailable => return Err(error),
+        other => other.ok(),
+    };
     let rows = fused.clone().map_or_else(|| scan(session, &[]), Ok)?.integer(0)? as u64;
     if rows == 0 && !file.allow_empty {
         let keys: Vec<_> = scope.partition.iter().map(|(key, value)| format!(" in {key}={value}")).collect();

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use clap::{Parser, Subcommand};
+use indexmap::IndexSet;
 
 use self::report::Checked;
 use self::rules::RuleFile;
@@ -44,20 +45,38 @@ enum Command {
     Suggest(Unread),
 }
 
-impl QualityCheck {
-    fn rule_files(&self, project: &Project) -> Result<Vec<RuleFile>> {
-        let mut paths = indexmap::IndexSet::new();
-        for given in &self.rules {
-            let found = files::expand(&project.locate(given), &["yaml", "yml"])?;
-            if found.is_empty() {
-                return Err(Error::invalid(format!(
-                    "{} holds no .yaml file, so nothing would be checked",
-                    given.display()
-                )));
-            }
-            paths.extend(found);
+fn rule_paths(given: &[PathBuf], project: &Project) -> Result<IndexSet<PathBuf>> {
+    let mut paths = IndexSet::new();
+    for given in given {
+        let found = files::expand(&project.locate(given), &["yaml", "yml"])?;
+        if found.is_empty() {
+            return Err(Error::invalid(format!(
+                "{} holds no .yaml file, so nothing would be checked",
+                given.display()
+            )));
         }
-        paths.iter().map(|path| RuleFile::read(path, project)).collect()
+        paths.extend(found);
+    }
+    Ok(paths)
+}
+
+/// Each file with its number of rules, or its fault. With `binds`, that may be a table or column that the warehouse lacks.
+pub fn inspect(
+    context: &Context,
+    given: &[PathBuf],
+    date: BusinessDate,
+    params: &[(String, String)],
+    binds: bool,
+) -> Vec<(String, Result<usize>)> {
+    let (project, variables) = (&context.project, context.project.variables(Some(date)).with(params));
+    let gate = (binds && !given.is_empty()).then(|| evaluate::Gate::open(context, date, &variables)).transpose();
+    let inspect = |path: &PathBuf| {
+        let file = RuleFile::read(path, project)?;
+        gate.as_ref().map_err(Error::clone)?.iter().try_for_each(|gate| gate.inspect(&file)).map(|()| file.rules.len())
+    };
+    match rule_paths(given, project) {
+        Ok(paths) => paths.iter().map(|path| (project.shown(path).to_string(), inspect(path))).collect(),
+        Err(error) => vec![("rule files".into(), Err(error))],
     }
 }
 
@@ -71,8 +90,9 @@ impl Task for QualityCheck {
     fn run(&self, context: &Context, report: &Mutex<Checked>) -> Result<()> {
         let (None, Some(date)) = (&self.command, self.date) else { return Err(Error::unsupported("suggesting rules")) };
         let variables = context.project.variables(Some(date)).with(&self.params);
-        let rule_files = self.rule_files(&context.project)?;
-        let mut gate = evaluate::Gate::open(context, date, &variables)?;
+        let paths = rule_paths(&self.rules, &context.project)?;
+        let rule_files = paths.iter().map(|path| RuleFile::read(path, &context.project)).collect::<Result<Vec<_>>>()?;
+        let gate = evaluate::Gate::open(context, date, &variables)?;
         for file in &rule_files {
             let results = gate.judge(file);
             lock(report).rules.extend(results);

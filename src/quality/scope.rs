@@ -1,18 +1,18 @@
 //! The rows that a rule file is about, and how to name them in SQL.
 
-use crate::connect::Dialect;
-use crate::error::{Error, Result};
-use crate::model::{ColumnType, TableDef};
+use crate::connect::WarehouseDialect;
+use crate::error::Result;
+use crate::model::ColumnType;
 use crate::project::{BusinessDate, Project, Variables};
-use crate::warehouse::{Catalog, PartitionSpec};
+use crate::warehouse::{Catalog, PartitionSpec, Table};
 
 pub struct Scope<'a> {
     pub project: &'a Project,
     pub catalog: &'a dyn Catalog,
-    pub dialect: &'a dyn Dialect,
+    pub dialect: &'a dyn WarehouseDialect,
     pub variables: &'a Variables,
     pub date: BusinessDate,
-    pub table: TableDef,
+    pub table: Table,
     pub partition: PartitionSpec,
 }
 
@@ -22,30 +22,21 @@ impl Scope<'_> {
         self.table.column(name).map(|column| (self.dialect.quote_name(&column.name), column.column_type))
     }
 
+    /// A column's values in another type. Text that cannot be read so is NULL.
+    pub fn column_as(&self, name: &str, wanted: ColumnType) -> Result<String> {
+        Ok(match self.column(name)? {
+            (column, stored) if stored.is_text() && !wanted.is_text() => self.dialect.parsed(&column, wanted),
+            (column, stored) if stored == wanted && !wanted.is_text() => column,
+            (column, _) => self.dialect.cast(&column, wanted),
+        })
+    }
+
     /// `FROM … WHERE …`, ready for further conditions.
     pub fn rows(&self) -> Result<String> {
-        self.rows_of(&self.table, &self.partition, "=")
+        self.table.rows(self.dialect, &self.partition, "=")
     }
 
-    pub fn rows_of(&self, table: &TableDef, partition: &PartitionSpec, comparison: &str) -> Result<String> {
-        let quote = |name| self.dialect.quote_name(name);
-        let mut sql = format!("FROM {}.{} WHERE 1 = 1", quote(&table.name.database), quote(&table.name.table));
-        for (key, value) in partition {
-            let column = table.partition_columns.iter().find(|column| column.name == *key).ok_or_else(|| {
-                let keys = table.partition_columns.iter().map(|column| &column.name);
-                Error::invalid(format!("{} is not partitioned by `{key}`", table.name)).suggest(key, keys)
-            })?;
-            sql += &format!(" AND {} {comparison} {}", quote(key), self.literal(value, column.column_type)?);
-        }
-        Ok(sql)
-    }
-
-    /// Text as a value of this type. One that would read as NULL is refused, since it would make every row pass.
     pub fn literal(&self, text: &str, column_type: ColumnType) -> Result<String> {
-        if !crate::value::is_valid(text, column_type) {
-            return Err(Error::invalid(format!("`{text}` is not a valid {column_type}")));
-        }
-        let quoted = self.dialect.quote_text(text);
-        Ok(if column_type.is_text() { quoted } else { format!("CAST({quoted} AS {column_type})") })
+        Table::literal(self.dialect, text, column_type)
     }
 }

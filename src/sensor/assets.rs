@@ -1,12 +1,11 @@
 //! The things that a sensor can wait for.
 
 use crate::error::{Error, Result};
-use crate::hiveql::Definitions;
 use crate::model::TableName;
 use crate::project::{BusinessDate, Condition};
 use crate::task::Context;
+use crate::warehouse;
 use crate::warehouse::verdicts::Judged;
-use crate::warehouse::{Catalog, LakeCatalog, partition_for};
 
 pub enum Readiness {
     /// `version` changes whenever the data does.
@@ -43,9 +42,9 @@ impl Asset for DatePartition<'_> {
         let date = date.ok_or_else(|| {
             Error::invalid(format!("waiting for {} needs a business date", self.table)).hint("pass --date")
         })?;
-        let catalog = LakeCatalog::of_warehouse(project)?;
-        let table = catalog.table(self.table)?;
-        Ok(match catalog.version(&table, &partition_for(project, &table, date)?)? {
+        let catalog = warehouse::open(project, project.warehouse_name()?)?;
+        let table = catalog.describe(self.table)?;
+        Ok(match catalog.version(&table, &table.partition_for(project, date)?)? {
             None => Readiness::Waiting { reason: format!("{} has no data for {date}", self.table) },
             Some(version)
                 if self.must_pass

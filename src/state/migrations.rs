@@ -6,7 +6,11 @@
 use crate::connect::{Database, params};
 use crate::error::{Error, Kind, Result};
 
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/001_initial.sql"), include_str!("migrations/002_loads.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/001_initial.sql"),
+    include_str!("migrations/002_loads.sql"),
+    include_str!("migrations/003_statements.sql"),
+];
 
 pub fn apply(database: &mut dyn Database) -> Result<()> {
     let applied = match database.fetch("SELECT MAX(version) FROM dwtasks_migrations", &[]) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::TagTarget;
 use crate::error::Result;
 use crate::model::{TableDef, TableName, Tag};
-use crate::warehouse::{Catalog, LakeCatalog};
+use crate::warehouse::LakeCatalog;
 
 impl TagTarget for LakeCatalog {
     fn tagged_tables(&self) -> Result<Vec<TableDef>> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
@@ -10,12 +11,14 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::progress;
+use crate::error::{Error, Kind, Result};
 use crate::os::lock;
 use crate::project::redact;
 
 const MAX_WARNINGS: usize = 1000;
 
 static IS_OPEN: Mutex<bool> = Mutex::new(true);
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
 static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 struct Lines;
@@ -25,7 +28,9 @@ impl<S: Subscriber> Layer<S> for Lines {
         let mut message = String::new();
         event.record(&mut |_: &Field, value: &dyn fmt::Debug| message += &format!("{value:?}"));
         let level = *event.metadata().level();
-        if level == Level::WARN {
+        if level == Level::INFO && IS_QUIET.load(Ordering::Relaxed) {
+            return;
+        } else if level == Level::WARN {
             let mut warnings = lock(&WARNINGS);
             if warnings.contains(&message) {
                 return;
@@ -47,6 +52,11 @@ pub fn start() {
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), wanted.max(Level::WARN));
     tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Lines).with(ours))
         .expect("logging starts once");
+}
+
+/// From now on, progress is not logged.
+pub fn quieten() {
+    IS_QUIET.store(true, Ordering::Relaxed);
 }
 
 pub fn warnings() -> Vec<String> {
@@ -73,6 +83,19 @@ fn write_while_open(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
 /// Rows for stdout, exactly as they are.
 pub fn print(bytes: &[u8]) -> io::Result<()> {
     write_while_open(io::stdout(), bytes)
+}
+
+/// A closed pipe is `Kind::NotReady`: the reader has all that it wants, as after `| head`.
+pub fn print_rows(bytes: &[u8]) -> Result<()> {
+    print(bytes).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Error::new(Kind::NotReady, error),
+        _ => error.into(),
+    })
+}
+
+/// A line in another tool's format, on stderr.
+pub fn remark(text: &str) {
+    let _ = write_while_open(io::stderr(), format!("{}\n", harmless(text)).as_bytes());
 }
 
 /// A line for people, on stdout.

@@ -10,7 +10,7 @@ mod runs;
 use std::sync::Mutex;
 
 pub use flags::OutputFormat;
-pub use log::{json_line, print, say};
+pub use log::{json_line, print, print_rows, quieten, remark, say};
 pub use runner::main;
 use serde::Serialize;
 
@@ -28,6 +28,9 @@ pub trait Task: clap::Parser + Send + Sync + 'static {
 
     /// Fills in `report` as it goes, so that a failed or stopped run still tells how far it came.
     fn run(&self, context: &Context, report: &Mutex<Self::Report>) -> Result<()>;
+
+    /// Rewrites what another tool's users type into what clap reads.
+    fn respell(_arguments: &mut [std::ffi::OsString]) {}
 
     fn role(&self) -> Role {
         Self::USUAL_ROLE

@@ -41,7 +41,9 @@ struct Run<T: Task> {
 }
 
 pub fn main<T: Task>() -> ! {
-    let run = Arc::new(Run::<T>::from_arguments(&std::env::args_os().collect::<Vec<_>>()));
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    T::respell(&mut arguments);
+    let run = Arc::new(Run::<T>::from_arguments(&arguments));
     log::start();
     std::panic::set_hook(Box::new(|panic| drop(FIRST_PANIC.set(panic.to_string()))));
     let ending = run.supervise();

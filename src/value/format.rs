@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use arrow::array::{Array, AsArray, PrimitiveArray, StringArray, StringBuilder};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, PrimitiveArray, RecordBatch, StringArray, StringBuilder};
 use arrow::datatypes::*;
 
 use super::{calendar, number};
@@ -30,6 +30,25 @@ pub fn as_text(column: &dyn Array) -> Result<StringArray> {
         other if other.is_nested() => return Err(Error::unsupported(format!("a column of type {other}"))),
         _ => arrow::compute::cast(column, &DataType::Utf8)?.as_string().clone(),
     })
+}
+
+/// Rows as the hive command prints them. Bytes go out as they are.
+pub fn tab_separated(batch: &RecordBatch) -> Result<Vec<u8>> {
+    let as_bytes = |column: &ArrayRef| match column.as_binary_opt::<i32>() {
+        Some(bytes) => Ok(bytes.clone()),
+        None => as_text(column).map(BinaryArray::from),
+    };
+    let columns = batch.columns().iter().map(as_bytes).collect::<Result<Vec<_>>>()?;
+    let mut lines = Vec::with_capacity(columns.iter().map(|cells| cells.value_data().len() + cells.len()).sum());
+    for row in 0..batch.num_rows() {
+        for cells in &columns {
+            lines.extend_from_slice(if cells.is_null(row) { b"NULL" } else { cells.value(row) });
+            lines.push(b'\t');
+        }
+        lines.pop();
+        lines.push(b'\n');
+    }
+    Ok(lines)
 }
 
 pub fn cell_text(column: &dyn Array, row: usize) -> Result<Option<String>> {

@@ -6,6 +6,15 @@ use jiff::tz::{AmbiguousOffset, TimeZone};
 
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND};
 
+use crate::error::{Error, Result};
+
+/// The zone database spells Java's GMT+8 with the other sign.
+pub fn of_java(name: &str) -> Result<TimeZone> {
+    let hours = name.trim_start_matches("GMT").trim_end_matches(":00").parse::<i8>().ok();
+    TimeZone::get(&hours.map_or(name.to_owned(), |hours| format!("Etc/GMT{:+}", -i16::from(hours))))
+        .map_err(|_| Error::unsupported(format!("the time zone `{name}`")).hint("use a name such as Asia/Shanghai"))
+}
+
 fn instant(micros: i64) -> Timestamp {
     let latest = Timestamp::MAX.as_microsecond();
     Timestamp::from_microsecond(micros.clamp(-latest, latest)).unwrap_or_default()

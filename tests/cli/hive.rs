@@ -6,7 +6,8 @@
 use std::path::Path;
 
 use arrow::array::RecordBatch;
-use dwtasks::engine::{Engine, Output};
+use dwtasks::connect::Output;
+use dwtasks::engine::Engine;
 use dwtasks::error::{Kind, Result};
 use dwtasks::hiveql::{Planner, Script};
 use dwtasks::model::Column;
@@ -72,7 +73,7 @@ fn differences(file: &Path, expect: Expect) -> Vec<String> {
     let ours = |text: &str| -> Result<String> {
         let mut answer = Answer::default();
         for statement in Planner::new(&catalog).plan(Script { name: "", text, variables: &Variables::default() })? {
-            engine.run(&statement, None, &mut answer)?;
+            engine.run(&statement.action, None, &mut answer)?;
         }
         Ok(if answer.types.is_empty() {
             String::new()

@@ -68,7 +68,7 @@ fn a_kill_after_each_step_of_an_overwrite_leaves_one_whole_version() {
         sandbox.write(&format!("{PARTITION}/000000_0"), "a\n");
         sandbox.write(&format!("{PARTITION}/000001_0"), "b\n");
         sandbox.write("upper.sql", "INSERT OVERWRITE TABLE t PARTITION (dt = '${dt}') SELECT upper(v) FROM t");
-        sandbox.run(&format!("DWTASKS_FAULT=kill:{step} ingest-layer upper.sql --date 2024-01-15")).exits(-9);
+        sandbox.run(&format!("DWTASKS_FAULT=kill:{step} dwtasks sql -f upper.sql --date 2024-01-15")).exits(-9);
         assert_eq!(sandbox.lines_in(PARTITION), if is_new { ["A", "B"] } else { ["a", "b"] }, "after {step}");
         sandbox.ingest("upper.sql").exits(0);
         assert_eq!((sandbox.lines_in(PARTITION), debris(&sandbox).len()), (vec!["A".into(), "B".into()], 0));

@@ -57,15 +57,18 @@ fn first_runs_may_migrate_side_by_side(server: Server) {
         (0..8).for_each(|_| drop(scope.spawn(|| sandbox.ok("dwtasks sql -e 'SHOW TABLES'").hides("WARN"))));
     });
     assert_eq!(state.sql("SELECT count(*) FROM dwtasks_runs WHERE status = 'ok'"), ["8"]);
-    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations"), ["1", "2"]);
+    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations"), ["1", "2", "3"]);
 }
 
 fn the_first_format_is_migrated_with_its_rows(server: Server) {
     let Setup { sandbox, state, .. } = setup(server, "");
     sandbox.ok("classify");
-    state.sql("DROP TABLE dwtasks_loads;\nDELETE FROM dwtasks_migrations WHERE version > 1");
+    state.sql("DROP TABLE dwtasks_loads;\nDROP TABLE dwtasks_statements;\nDROP TABLE dwtasks_backfills;\nDELETE FROM dwtasks_migrations WHERE version > 1");
     sandbox.ok(EXPORT);
     assert_eq!(state.sql("SELECT (SELECT count(*) FROM dwtasks_runs), count(*) FROM dwtasks_loads"), ["2|1"]);
+    sandbox.write("zip.sql", "CREATE TABLE IF NOT EXISTS z (n INT); INSERT OVERWRITE TABLE z SELECT n FROM z");
+    sandbox.ok("ingest-layer zip.sql --from 2024-01-15 --to 2024-01-16").hides("WARN");
+    sandbox.ingest("zip.sql").exits(0).says("not run again");
 }
 
 fn a_later_format_is_left_alone(server: Server) {

@@ -10,6 +10,8 @@ class LocalHive {
             {"hive.metastore.warehouse.dir", "file://" + here + "/warehouse"},
             {"hive.exec.scratchdir", here + "/scratch"},
             {"hive.exec.local.scratchdir", here + "/local"},
+            {"hive.log.dir", here},
+            {"hive.async.log.enabled", "false"},
             {"hadoop.tmp.dir", here + "/hadoop"},
             {"mapreduce.framework.name", "local"},
             {"hive.exec.submit.local.task.via.child", "false"},

@@ -22,8 +22,6 @@ public class Server {
         System.setProperty("hive.server2.authentication.ldap.url", "ldap://127.0.0.1:" + startDirectory());
         System.setProperty("hive.server2.authentication.ldap.baseDN", "dc=shop");
         System.setProperty("hive.stats.column.autogather", "false");
-        System.setProperty("hive.async.log.enabled", "false");
-        System.setProperty("hive.log.dir", System.getProperty("user.dir"));
         HiveConf conf = LocalHive.configure();
         conf.set("hive.server2.enable.doAs", "false");
         conf.set("hive.server2.thrift.bind.host", "127.0.0.1");
@@ -38,6 +36,7 @@ public class Server {
             UserGroupInformation.setConfiguration(conf);
         }
         org.apache.hadoop.hive.common.LogUtils.initHiveLog4j();
+        org.apache.hadoop.hive.metastore.txn.TxnDbUtil.prepDb(conf);
         CLIService hive = new CLIService(null);
         hive.init(conf);
         hive.start();

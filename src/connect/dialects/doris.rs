@@ -33,11 +33,6 @@ impl WarehouseDialect for Doris {
         if column_type == ColumnType::Timestamp { "datetime".into() } else { column_type.to_string() }
     }
 
-    /// Doris can be set to fail where a cast does.
-    fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        super::cast_if_well_formed(self, sql, to)
-    }
-
     fn matches(&self, sql: &str, pattern: &str) -> String {
         format!("{sql} REGEXP {}", self.quote_text(pattern))
     }

@@ -4,18 +4,20 @@ use super::{Lexicon, WarehouseDialect};
 use crate::connect::dialect::{in_backticks, with_backslashes};
 use crate::connect::{Dialect, Target};
 use crate::error::{Error, Result};
+use crate::model::ColumnType;
 
 pub const LEXICON: Lexicon = Lexicon {
     escaping_quotes: "'\"",
     name_quotes: "`",
     line_comments: &["--"],
+    subtracts_negatives: false,
     nests_comments: false,
     has_dollar_quotes: false,
     has_escape_strings: false,
     has_commands: true,
 };
 
-pub const SPARK_ZONE: &str = "spark.sql.session.timeZone";
+pub const KEEP_RUNNING: &str = "SET hive.server2.close.session.on.disconnect=false";
 
 #[derive(PartialEq, Eq)]
 pub enum HiveDialect {
@@ -44,9 +46,9 @@ impl WarehouseDialect for HiveDialect {
         if *self == Spark { "Spark" } else { "Hive" }
     }
 
-    /// Hive reads Parquet in its JVM's zone, whatever the session says.
-    fn zone_setting(&self, zone: &str) -> Option<String> {
-        (*self == Spark).then(|| format!("SET {SPARK_ZONE}={zone}"))
+    /// Neither is told the project's zone: Hive would take no notice, and Spark would then shift the times of text tables.
+    fn zone_query(&self) -> Option<&'static str> {
+        Some(if *self == Spark { "SET spark.sql.session.timeZone" } else { "SET system:user.timezone" })
     }
 
     fn gate_settings(&self) -> &'static [&'static str] {
@@ -55,6 +57,10 @@ impl WarehouseDialect for HiveDialect {
             Hive => &["SET hive.compute.query.using.stats=false"],
             Spark => &["SET spark.sql.ansi.enabled=false", "SET spark.sql.legacy.allowHashOnMapType=true"],
         }
+    }
+
+    fn parsed(&self, sql: &str, to: ColumnType) -> String {
+        self.cast(sql, to)
     }
 
     fn matches(&self, sql: &str, pattern: &str) -> String {
@@ -69,7 +75,9 @@ impl WarehouseDialect for HiveDialect {
     fn refresh(&self, table: &str, partition: &str) -> Option<String> {
         Some(match self {
             // Statistics that a user has set are never taken for a query's answer. -1 stands for unknown.
-            Hive => format!("ALTER TABLE {table} {partition} UPDATE STATISTICS SET ('numRows'='-1', 'rawDataSize'='-1')"),
+            Hive => {
+                format!("ALTER TABLE {table} {partition} UPDATE STATISTICS SET ('numRows'='-1', 'rawDataSize'='-1')")
+            }
             Spark => format!("REFRESH TABLE {table}"),
         })
     }

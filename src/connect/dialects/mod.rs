@@ -9,6 +9,10 @@ pub mod snowflake;
 use super::{Dialect, decimal_type};
 use crate::model::ColumnType;
 
+const NUMBER_FORM: &str = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?";
+const TIME_FORM: &str =
+    "[0-9]{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12][0-9]|3[01])([ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?";
+
 /// Where quotes and comments end, which is all that splitting a script needs.
 #[derive(Clone, Copy, Debug)]
 pub struct Lexicon {
@@ -17,6 +21,8 @@ pub struct Lexicon {
     /// The quotes around a name, rather than a value.
     pub name_quotes: &'static str,
     pub line_comments: &'static [&'static str],
+    /// `5--1` is 6.
+    pub subtracts_negatives: bool,
     pub nests_comments: bool,
     /// `$$…$$` and `$tag$…$tag$`
     pub has_dollar_quotes: bool,
@@ -35,6 +41,11 @@ pub trait WarehouseDialect: Dialect {
         None
     }
 
+    /// Where the engine keeps its own zone: a statement whose answer ends in its name.
+    fn zone_query(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Settings under which a count is exact and a bad value does not end a query.
     fn gate_settings(&self) -> &'static [&'static str] {
         &[]
@@ -49,9 +60,10 @@ pub trait WarehouseDialect: Dialect {
         format!("CAST({sql} AS {})", self.type_name(to))
     }
 
-    /// Text as a number or a time, or NULL where it is none.
+    /// Text as a number or a time, or NULL where it is none. A bare CAST would fail, or give 0.
     fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        self.cast(sql, to)
+        let (form, text) = (if to.is_temporal() { TIME_FORM } else { NUMBER_FORM }, self.cast(sql, ColumnType::String));
+        format!("CASE WHEN {} THEN {} END", self.matches(&text, &format!("^ *{form} *$")), self.cast(&text, to))
     }
 
     /// Whether the pattern occurs anywhere in the text, with letter case kept apart.
@@ -79,18 +91,6 @@ pub trait WarehouseDialect: Dialect {
     fn refresh(&self, _table: &str, _partition: &str) -> Option<String> {
         None
     }
-}
-
-/// For engines whose CAST fails, or gives 0, on text that is no number or time.
-fn cast_if_well_formed(dialect: &dyn WarehouseDialect, sql: &str, to: ColumnType) -> String {
-    let form = match to.is_temporal() {
-        true => {
-            "[0-9]{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12][0-9]|3[01])([ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?"
-        }
-        false => "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?",
-    };
-    let text = dialect.cast(sql, ColumnType::String);
-    format!("CASE WHEN {} THEN {} END", dialect.matches(&text, &format!("^ *{form} *$")), dialect.cast(&text, to))
 }
 
 fn of_table(dialect: &dyn Dialect, column: &str, table: Option<&str>) -> String {

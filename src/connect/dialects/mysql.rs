@@ -9,6 +9,7 @@ pub const LEXICON: Lexicon = Lexicon {
     escaping_quotes: "'\"",
     name_quotes: "`",
     line_comments: &["--", "#"],
+    subtracts_negatives: true,
     nests_comments: false,
     has_dollar_quotes: false,
     has_escape_strings: false,
@@ -66,10 +67,6 @@ impl WarehouseDialect for MySqlDialect {
             _ if column_type.is_text() => "char".into(),
             other => other.to_string(),
         }
-    }
-
-    fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        super::cast_if_well_formed(self, sql, to)
     }
 
     fn matches(&self, sql: &str, pattern: &str) -> String {

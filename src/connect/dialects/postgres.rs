@@ -9,6 +9,7 @@ pub const LEXICON: Lexicon = Lexicon {
     escaping_quotes: "",
     name_quotes: "\"",
     line_comments: &["--"],
+    subtracts_negatives: false,
     nests_comments: true,
     has_dollar_quotes: true,
     has_escape_strings: true,
@@ -80,10 +81,6 @@ impl WarehouseDialect for PostgresDialect {
         }
     }
 
-    fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        super::cast_if_well_formed(self, sql, to)
-    }
-
     fn matches(&self, sql: &str, pattern: &str) -> String {
         format!("{sql} ~ {}", self.quote_text(pattern))
     }
@@ -103,7 +100,8 @@ impl WarehouseDialect for PostgresDialect {
             match table {
                 Some(_) => super::of_table(self, "c.relname", table),
                 None => " AND NOT EXISTS (SELECT 1 FROM pg_inherits i JOIN pg_class p ON p.oid = i.inhparent \
-                         WHERE i.inhrelid = c.oid AND p.relkind = 'p')".into(),
+                         WHERE i.inhrelid = c.oid AND p.relkind = 'p')"
+                    .into(),
             }
         ))
     }

@@ -8,6 +8,7 @@ pub const LEXICON: Lexicon = Lexicon {
     escaping_quotes: "'",
     name_quotes: "\"",
     line_comments: &["--", "//"],
+    subtracts_negatives: false,
     nests_comments: false,
     has_dollar_quotes: true,
     has_escape_strings: false,
@@ -40,10 +41,6 @@ impl WarehouseDialect for SnowflakeDialect {
     /// An account may have TIMESTAMP stand for a type with a zone.
     fn type_name(&self, column_type: ColumnType) -> String {
         if column_type == ColumnType::Timestamp { "timestamp_ntz".into() } else { column_type.to_string() }
-    }
-
-    fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        format!("TRY_{}", self.cast(&self.cast(sql, ColumnType::String), to))
     }
 
     /// Its RLIKE would have the pattern match the whole text.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::gssapi::Kerberos;
 use super::rpc::{Login, Transport, not_hive};
-use crate::connect::socket::{self, Stream};
 use crate::connect::CONNECT_TIMEOUT;
+use crate::connect::socket::{self, Stream};
 use crate::error::{Error, Result};
 use crate::project::{HiveAuth, TlsMode};
 
@@ -115,7 +115,9 @@ impl Binary {
 impl Transport for Binary {
     fn send(&mut self, request: &[u8]) -> Result<()> {
         match &mut self.protection {
-            Some((kerberos, encrypts)) => kerberos.wrap(request, *encrypts).and_then(|wrapped| self.write_frame(&[], &wrapped)),
+            Some((kerberos, encrypts)) => {
+                kerberos.wrap(request, *encrypts).and_then(|wrapped| self.write_frame(&[], &wrapped))
+            }
             None if self.is_framed => self.write_frame(&[], request),
             None => self.write(&[request]),
         }

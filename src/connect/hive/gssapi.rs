@@ -90,8 +90,8 @@ impl Functions {
         }
         let (status, kind) = if minor == 0 { (major, 1) } else { (minor, 2) };
         // SAFETY: every pointer is to a live value, or null where the call allows it.
-        let (text, ..) =
-            self.output(|minor, text| unsafe { (self.gss_display_status)(minor, status, kind, null_mut(), &mut 0, text) });
+        let (text, ..) = self
+            .output(|minor, text| unsafe { (self.gss_display_status)(minor, status, kind, null_mut(), &mut 0, text) });
         let message = format!("Kerberos: {}", String::from_utf8_lossy(&text));
         Err(match minor {
             KDC_UNREACHABLE => Error::unavailable(message),

@@ -37,7 +37,9 @@ impl Http {
 
     fn authorization(&self) -> Result<String> {
         Ok(match &self.login.address.auth {
-            HiveAuth::Kerberos(principal) => format!("Negotiate {}", STANDARD.encode(Kerberos::to(principal)?.step(&[])?.0)),
+            HiveAuth::Kerberos(principal) => {
+                format!("Negotiate {}", STANDARD.encode(Kerberos::to(principal)?.step(&[])?.0))
+            }
             _ => format!("Basic {}", STANDARD.encode(format!("{}:{}", self.login.user, self.login.password))),
         })
     }
@@ -45,7 +47,10 @@ impl Http {
 
 impl Transport for Http {
     fn send(&mut self, request: &[u8]) -> Result<()> {
-        let no_answer = |cause| Error { in_doubt: true, ..tls::no_answer(&self.url, cause) };
+        let no_answer = |cause| match cause {
+            ureq::Error::Protocol(cause) => not_hive(cause),
+            cause => Error { in_doubt: true, ..tls::no_answer(&self.url, cause) },
+        };
         let mut post = self
             .agent
             .post(self.url.as_str())
@@ -63,7 +68,9 @@ impl Transport for Http {
             408 | 429 | 500.. => return Err(Error { in_doubt: true, ..Error::unavailable(answered) }),
             _ => return Err(Error::refused(answered).hint(MISMATCH)),
         }
-        for set in response.headers().get_all("Set-Cookie").iter().filter_map(|set| set.to_str().ok()?.split(';').next()) {
+        for set in
+            response.headers().get_all("Set-Cookie").iter().filter_map(|set| set.to_str().ok()?.split(';').next())
+        {
             self.cookies.insert(set.split('=').next().unwrap_or_default().to_owned(), set.to_owned());
         }
         self.answer = response.body_mut().with_config().read_to_vec().map_err(no_answer)?;

@@ -15,7 +15,7 @@ use self::operation::Operation;
 use self::rpc::{Login, Rpc};
 use self::value::Value;
 use super::dialects::WarehouseDialect;
-use super::dialects::hive::{Hive, Spark};
+use super::dialects::hive::{Hive, KEEP_RUNNING, Spark};
 use super::server::{Fate, ListedColumn, OnNamed, Output, Server};
 use super::{Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, rows_in};
 use crate::error::{Error, Kind, Result};
@@ -66,9 +66,11 @@ impl HiveServer {
         };
         let mut rpc = Rpc::connect(&login)?;
         let database = address.server.database.iter().map(|name| ("use:database".to_owned(), name.clone()));
-        let settings = address.settings.iter().cloned().chain(database).map(|(key, value)| (key, value.as_str().into()));
+        let settings =
+            address.settings.iter().cloned().chain(database).map(|(key, value)| (key, value.as_str().into()));
         // Without SASL, this is the only place for the login.
-        let unless_sent = |text: &str| if address.auth == crate::project::HiveAuth::NoSasl { text.into() } else { Value::Absent };
+        let unless_sent =
+            |text: &str| if address.auth == crate::project::HiveAuth::NoSasl { text.into() } else { Value::Absent };
         let request = [
             (1, Value::I32(PROTOCOL)),
             (2, unless_sent(&login.user)),
@@ -87,8 +89,9 @@ impl HiveServer {
                 }
             }
         });
+        let is_spark = product.contains("Spark") || product.contains("Kyuubi");
         Ok(HiveServer {
-            engine: if product.contains("Spark") || product.contains("Kyuubi") { &Spark } else { &Hive },
+            engine: if is_spark { &Spark } else { &Hive },
             fetch_rows: address.fetch_rows,
             described: None,
             _on_stop: on_stop,
@@ -107,7 +110,8 @@ impl HiveServer {
         let finished = status.and_then(|status| {
             // Only Hive 4 counts.
             let rows_written = if let Value::I64(rows @ 1..) = status[11] { Some(rows as u64) } else { None };
-            let columns = operation.columns(&mut self.rpc, &status).map_err(|error| Error { in_doubt: true, ..error })?;
+            let columns =
+                operation.columns(&mut self.rpc, &status).map_err(|error| Error { in_doubt: true, ..error })?;
             Ok(Finished { operation: operation.clone(), columns, rows_written })
         });
         finished.inspect_err(|_| operation.close(&mut self.rpc))
@@ -132,7 +136,7 @@ impl HiveServer {
 }
 
 /// Hive puts the table's name before each column of `SELECT *`.
-fn unqualified(name: &str) -> &str {
+pub fn unqualified(name: &str) -> &str {
     name.split_once('.').filter(|_| !name.contains(['(', ' '])).map_or(name, |(_, column)| column)
 }
 
@@ -174,6 +178,13 @@ impl Server for HiveServer {
         Ok(rows_written)
     }
 
+    fn keep_running(&mut self) {
+        // Spark has no such setting, and a server may forbid it.
+        if let Some(Err(error)) = (self.engine.name() == Hive.name()).then(|| self.execute(KEEP_RUNNING)) {
+            tracing::debug!("the statement will end with its connection: {error}");
+        }
+    }
+
     fn settle(&mut self, name: &str, waits: bool) -> Result<Fate> {
         let ids: Vec<Value> = name.split('-').filter_map(|part| hex::decode(part).ok()).map(Value::Bytes).collect();
         let handle = |at: usize| Value::Struct(vec![(1, ids[at].clone()), (2, ids[at + 1].clone())]);
@@ -187,7 +198,9 @@ impl Server for HiveServer {
         let _ = self.rpc.call("CloseSession", [(1, Value::Struct(vec![(1, handle(0))]))]);
         match ended {
             Ok(_) => Ok(Fate::Done),
-            Err(error) if self.rpc.is_broken() => Err(Error { kind: Kind::Unavailable, ..cancelled.err().unwrap_or(error) }),
+            Err(error) if self.rpc.is_broken() => {
+                Err(Error { kind: Kind::Unavailable, ..cancelled.err().unwrap_or(error) })
+            }
             Err(error) => Ok(if error.in_doubt { Fate::Unknown } else { Fate::Failed }),
         }
     }

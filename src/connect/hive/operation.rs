@@ -8,7 +8,6 @@ use super::{errors, rows};
 use crate::connect::OnBatch;
 use crate::error::{Error, Result};
 use crate::model::{Column, ColumnType};
-use crate::sensitive::mask_personal;
 
 const FINISHED: i32 = 2;
 const CANCELLED: i32 = 3;
@@ -77,10 +76,11 @@ impl Operation {
     }
 
     fn pass_on_log(&self, rpc: &mut Rpc) -> Result<()> {
+        let is_news = |line: &&str| !line.trim().is_empty() && !line.starts_with("\tat ");
         let column = [Column::new("log", ColumnType::String)];
         while let Some(lines) = rows::batch(&self.fetch(rpc, LOG, 1000)?[3], &column)? {
-            for line in crate::value::as_text(lines.column(0))?.iter().flatten().filter(|line| !line.trim().is_empty()) {
-                tracing::info!("server: {}", mask_personal(line));
+            for line in crate::value::as_text(lines.column(0))?.iter().flatten().flat_map(str::lines).filter(is_news) {
+                tracing::info!("server: {}", errors::without_data(line));
             }
         }
         Ok(())

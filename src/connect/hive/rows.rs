@@ -66,7 +66,9 @@ fn array(sent: &Value, column_type: ColumnType) -> Result<ArrayRef> {
         (DataType::Float64, ColumnType::Float) => cast(values, &DataType::Float32)?,
         (DataType::Utf8, ColumnType::Binary) => cast(values, &DataType::Binary)?,
         // Hive 2 ends a whole second as java.sql.Timestamp does.
-        (DataType::Utf8, ColumnType::Timestamp) if values.as_string::<i32>().iter().flatten().any(|time| time.ends_with(".0")) => {
+        (DataType::Utf8, ColumnType::Timestamp)
+            if values.as_string::<i32>().iter().flatten().any(|time| time.ends_with(".0")) =>
+        {
             let times = values.as_string::<i32>().iter().map(|time| time.map(|time| time.trim_end_matches(".0")));
             Arc::new(times.collect::<StringArray>())
         }

@@ -13,8 +13,7 @@ use super::value::Value;
 use crate::error::{Error, Result};
 use crate::project::HiveAddress;
 
-pub const MISMATCH: &str =
-    "check that the server is up, and that the URL has the port, auth, ssl, transportMode and httpPath that beeline is given";
+pub const MISMATCH: &str = "check that the server is up, and that the URL has the port, auth, ssl, transportMode and httpPath that beeline is given";
 pub const WRONG_LOGIN: &str = "check the user name and password; a server with Kerberos needs ;principal=… in the URL";
 /// Success, success with a note, and still running.
 const GOOD_STATUSES: std::ops::RangeInclusive<i32> = 0..=2;
@@ -49,7 +48,8 @@ impl Read for Rpc {
     #[inline]
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         while self.piece.position() == self.piece.get_ref().len() as u64 {
-            let next = self.transport.receive().map_err(|error| io::Error::other(self.failure.insert(error).clone()))?;
+            let next =
+                self.transport.receive().map_err(|error| io::Error::other(self.failure.insert(error).clone()))?;
             self.piece = Cursor::new(next);
         }
         self.piece.read(into)

@@ -149,7 +149,9 @@ fn read<R: Read>(input: &mut TBinaryInputProtocol<R>, kind: TType, depth: usize)
         TType::Map => {
             let TMapIdentifier { key_type, value_type, size } = input.read_map_begin()?;
             let mut next = |kind: Option<TType>| read(input, kind.unwrap_or(TType::Stop), depth + 1);
-            Value::Map((0..size).map(|_| Ok((next(key_type)?.text(), next(value_type)?))).collect::<thrift::Result<_>>()?)
+            Value::Map(
+                (0..size).map(|_| Ok((next(key_type)?.text(), next(value_type)?))).collect::<thrift::Result<_>>()?,
+            )
         }
         TType::List => read_list(input, depth)?,
         other => input.skip(other).map(|()| Value::Absent)?,

@@ -23,7 +23,10 @@ pub fn from_packet(packet: &[u8]) -> Error {
     }
     if PASSING.contains(&code) || state.starts_with("08") {
         // Only a lock that was not had, or a deadlock, is sure to have changed nothing.
-        Error { in_doubt: ![1205, 1213].contains(&code), ..Error::unavailable(format!("MySQL error {code}: {message}")) }
+        Error {
+            in_doubt: ![1205, 1213].contains(&code),
+            ..Error::unavailable(format!("MySQL error {code}: {message}"))
+        }
     } else if BAD_DATA.contains(&code) || state.starts_with("22") || state.starts_with("23") {
         Error::failed(format!("MySQL error {code}: {}", without_value(&message)))
     } else {

@@ -27,7 +27,12 @@ impl MySql {
 }
 
 impl MySqlServer {
-    fn send(&mut self, sql: &str, on_columns: &mut dyn FnMut(Vec<Column>) -> Result<()>, on_batch: OnBatch) -> Result<Option<u64>> {
+    fn send(
+        &mut self,
+        sql: &str,
+        on_columns: &mut dyn FnMut(Vec<Column>) -> Result<()>,
+        on_batch: OnBatch,
+    ) -> Result<Option<u64>> {
         let (mut answer, mut written) = (Some(self.connection.client.send(sql, &[])?), None);
         while let Some(current) = answer {
             match current {
@@ -81,7 +86,9 @@ impl Server for MySqlServer {
     fn submit(&mut self, sql: &str, on_named: OnNamed, output: &mut dyn Output) -> Result<Option<u64>> {
         let output = std::cell::RefCell::new(output);
         let sql = marked(sql, on_named);
-        self.send(&sql, &mut |columns| output.borrow_mut().start(&columns), &mut |batch| output.borrow_mut().rows(batch))
+        self.send(&sql, &mut |columns| output.borrow_mut().start(&columns), &mut |batch| {
+            output.borrow_mut().rows(batch)
+        })
     }
 
     fn settle(&mut self, name: &str, waits: bool) -> Result<Fate> {

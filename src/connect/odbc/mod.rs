@@ -66,7 +66,9 @@ fn translate(error: odbc_api::Error) -> Error {
         // Drivers quote the value, each in its own way.
         "22" | "23" => Error::failed(message(text.split(['\'', '"', '(', '\n']).next().unwrap_or_default())),
         "40" => Error::unavailable(message(&text)),
-        _ if state.starts_with("08") || state.starts_with("HYT") => Error { in_doubt: true, ..Error::unavailable(message(&text)) },
+        _ if state.starts_with("08") || state.starts_with("HYT") => {
+            Error { in_doubt: true, ..Error::unavailable(message(&text)) }
+        }
         "IM" | "01" => {
             Error::invalid(message(&text)).hint("check the name, and give the driver's full path in odbcinst.ini")
         }

@@ -20,7 +20,8 @@ impl Snowflake {
         let (address, endpoint) = (address.clone(), endpoint.clone());
         let connect = move || Odbc::open(&address, &endpoint, Purpose::Read);
         let mut connection = connect()?;
-        let session = rows_of(&mut connection, SESSION_QUERY).and_then(|mut rows| rows.pop().unwrap_or_default().integer(0));
+        let session =
+            rows_of(&mut connection, SESSION_QUERY).and_then(|mut rows| rows.pop().unwrap_or_default().integer(0));
         let session = session.map_err(|error| match error.kind {
             Kind::Unavailable => error,
             _ => Error::unsupported("a warehouse over ODBC other than Snowflake").hint(error.message),

@@ -15,7 +15,9 @@ use tokio_postgres::{Client, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::dialects::postgres::PostgresDialect;
-use super::{CONNECT_TIMEOUT, Conflict, Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, Target, params, tls};
+use super::{
+    CONNECT_TIMEOUT, Conflict, Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, Target, params, tls,
+};
 use crate::error::{Error, Kind, Result};
 use crate::os::interrupt::{self, OnStop};
 use crate::project::{Endpoint, ServerAddress, TlsMode};

@@ -18,7 +18,8 @@ impl Server for Postgres {
 
     /// By the simple protocol, which takes every statement but tells no types.
     fn submit(&mut self, sql: &str, on_named: OnNamed, output: &mut dyn Output) -> Result<Option<u64>> {
-        let is_query = output.wants_rows() && ["SELECT", "WITH", "VALUES", "TABLE", ""].contains(&first_word(sql).as_str());
+        let is_query =
+            output.wants_rows() && ["SELECT", "WITH", "VALUES", "TABLE", ""].contains(&first_word(sql).as_str());
         let typed = if is_query { self.describe(sql)? } else { Vec::new() };
         let sql = marked(sql, on_named);
         let mut messages = std::pin::pin!(self.waiter.wait(self.client.simple_query_raw(&sql))?);
@@ -27,7 +28,9 @@ impl Server for Postgres {
             match message {
                 SimpleQueryMessage::RowDescription(names) => {
                     // Bytes stay in the hex that the server prints.
-                    let kind = |at: usize| typed.get(at).map(|column| column.column_type).filter(|kind| *kind != ColumnType::Binary);
+                    let kind = |at: usize| {
+                        typed.get(at).map(|column| column.column_type).filter(|kind| *kind != ColumnType::Binary)
+                    };
                     let column = |(at, name): (usize, &tokio_postgres::SimpleColumn)| {
                         Column::new(name.name(), kind(at).unwrap_or(ColumnType::String))
                     };

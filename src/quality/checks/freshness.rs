@@ -25,7 +25,7 @@ impl Check for Freshness {
         if !(stored.is_temporal() || stored.is_text()) {
             return Err(Error::invalid(format!("`{}` is a {stored}, not a time", self.column)));
         }
-        let time = format!("CAST({column} AS timestamp)");
+        let time = scope.column_as(&self.column, ColumnType::Timestamp)?;
         // One mistyped year would otherwise keep a table fresh for ever.
         let present = scope.project.zone().to_datetime(Timestamp::now()).max(scope.date.end());
         let present = scope.literal(

@@ -5,10 +5,9 @@ use serde::Deserialize;
 use super::{Check, Finding, Measures, Tally, rule_keys};
 use crate::connect::Row;
 use crate::error::{Error, Result};
-use crate::model::TableName;
+use crate::model::{ColumnType, TableName};
 use crate::quality::rules::Tolerance;
 use crate::quality::scope::Scope;
-use crate::warehouse::partition_for;
 
 rule_keys!(References {
     column: String,
@@ -38,21 +37,22 @@ impl Check for References {
 
     fn measures(&self, scope: &Scope) -> Result<Measures> {
         let parent = match (&self.table, self.files) {
-            (Some(table), None) => scope.catalog.table(table)?,
+            (Some(table), None) => scope.catalog.describe(table)?,
             (_, Some(_)) => return Err(Error::unsupported("a reference to `files`")),
             (None, None) => return Err(Error::invalid("`table` is missing")),
         };
         let (column, column_type) = scope.column(&self.column)?;
         let key = parent.column(self.key.as_ref().unwrap_or(&self.column))?;
-        let of_date = || partition_for(scope.project, &parent, scope.date);
+        let of_date = || parent.partition_for(scope.project, scope.date);
         let parent_rows = match self.partition {
-            Partitions::ToDate => scope.rows_of(&parent, &of_date()?.into_iter().take(1).collect(), "<=")?,
-            Partitions::Same => scope.rows_of(&parent, &of_date()?, "=")?,
-            Partitions::All => scope.rows_of(&parent, &Vec::new(), "")?,
+            Partitions::ToDate => parent.rows(scope.dialect, &of_date()?.into_iter().take(1).collect(), "<=")?,
+            Partitions::Same => parent.rows(scope.dialect, &of_date()?, "=")?,
+            Partitions::All => parent.rows(scope.dialect, &Vec::new(), "")?,
         };
         // Hive compares text with a number as doubles, in which long ids collide.
         let as_text = column_type.is_text() != key.column_type.is_text();
-        let comparable = |name: &str| if as_text { format!("CAST({name} AS string)") } else { name.to_owned() };
+        let comparable =
+            |name: &str| if as_text { scope.dialect.cast(name, ColumnType::String) } else { name.to_owned() };
         let parents =
             format!("SELECT DISTINCT {} AS k {parent_rows}", comparable(&scope.dialect.quote_name(&key.name)));
         let children = format!("SELECT {} AS k {} AND {column} IS NOT NULL", comparable(&column), scope.rows()?);

@@ -35,6 +35,11 @@ pub trait RowRule {
     fn predicate(&self, scope: &Scope) -> Result<(String, String)>;
 
     fn complaint(&self) -> String;
+
+    /// Only where the value is the condition itself.
+    fn has_subquery(&self) -> bool {
+        false
+    }
 }
 
 impl<R: RowRule> Check for R {
@@ -44,6 +49,12 @@ impl<R: RowRule> Check for R {
 
     fn measures(&self, scope: &Scope) -> Result<Measures> {
         let (value, holds) = self.predicate(scope)?;
+        if self.has_subquery() {
+            // Hive takes none inside an aggregate.
+            let rows = format!("(SELECT {holds} AS holds {}) c", scope.rows()?);
+            let query = format!("SELECT count(holds), {} FROM {rows}", count_where("NOT holds"));
+            return Ok(Measures { aggregates: Vec::new(), query: Some(query) });
+        }
         // A value that cannot be compared, such as text in place of a number, fails.
         let failing = count_where(&format!("{value} IS NOT NULL AND NOT CASE WHEN {holds} THEN true ELSE false END"));
         Ok(Measures { aggregates: vec![format!("count({value})"), failing], query: None })
@@ -98,10 +109,11 @@ impl RowRule for Range {
             }
             _ => stored,
         };
-        let value = if compared == stored { column.clone() } else { format!("CAST({column} AS {compared})") };
+        let value = scope.column_as(&self.column, compared)?;
         // NaN sorts beyond the infinities, so it takes both bounds to catch it.
         let or_infinite = |bound: Option<String>, infinity: &str| {
-            bound.or_else(|| matches!(compared, ColumnType::Float | ColumnType::Double).then(|| infinity.into()))
+            let has_nan = scope.dialect.has_nan() && matches!(compared, ColumnType::Float | ColumnType::Double);
+            bound.or_else(|| has_nan.then(|| infinity.into()))
         };
         let sides = [(">=", or_infinite(min, "-Infinity")), ("<=", or_infinite(max, "Infinity"))];
         let side = |(comparison, bound): &(&str, Option<String>)| {
@@ -144,7 +156,7 @@ impl RowRule for Pattern {
 
     fn predicate(&self, scope: &Scope) -> Result<(String, String)> {
         let (column, _) = scope.column(&self.column)?;
-        Ok((column.clone(), format!("CAST({column} AS string) RLIKE {}", scope.dialect.quote_text(&self.regex))))
+        Ok((column, scope.dialect.matches(&scope.column_as(&self.column, ColumnType::String)?, &self.regex)))
     }
 
     fn complaint(&self) -> String {
@@ -165,5 +177,9 @@ impl RowRule for Condition {
 
     fn complaint(&self) -> String {
         "break it".into()
+    }
+
+    fn has_subquery(&self) -> bool {
+        self.sql.to_lowercase().contains("select")
     }
 }

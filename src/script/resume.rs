@@ -1,0 +1,140 @@
+//! Which of a script's statements may run again, and which a new try leaves out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Repeat;
+use crate::hiveql::{Effect, Outline};
+
+pub fn repeats(outlines: &[Outline], replaces_appends: bool) -> Vec<Repeat> {
+    // Tables with what they held before the script, that have gone into a write.
+    let mut consumed = BTreeSet::<&String>::new();
+    let mut cleared_by = BTreeMap::<&String, usize>::new();
+    let mut repeats = Vec::new();
+    for (index, Outline { effect, reads, writes, clears, .. }) in outlines.iter().enumerate() {
+        if *effect < Effect::Define {
+            repeats.push(Repeat::Always);
+            continue;
+        }
+        if *effect > Effect::Define {
+            consumed.extend(reads.iter().filter(|table| !cleared_by.contains_key(table)));
+        }
+        let clearers: Option<Vec<usize>> = writes.iter().map(|table| cleared_by.get(table).copied()).collect();
+        repeats.push(match (effect, clearers.into_iter().flatten().min()) {
+            (Effect::Define, _) => Repeat::Harmless,
+            _ if writes.iter().any(|table| consumed.contains(table)) => Repeat::Compounds,
+            (Effect::Append, Some(clearer)) => Repeat::After(clearer),
+            (Effect::Append, None) if !replaces_appends => Repeat::Doubles,
+            _ => Repeat::Harmless,
+        });
+        // An empty CREATE TABLE cannot be run again, so it clears nothing for a second try.
+        if *clears && *effect != Effect::Define {
+            cleared_by.extend(writes.iter().map(|table| (table, index)));
+        }
+    }
+    repeats
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Earlier {
+    /// It has changed nothing.
+    NotRun,
+    /// It may have changed something, and may be repeated as its `Repeat` says.
+    Started,
+    /// Its result stands, so that a resumed script need not repeat it.
+    Done,
+    /// It is done, and must not be repeated.
+    Final,
+}
+
+/// The indexes to leave out. With `resumes`, also of all that is done before the first that is not.
+pub fn skipped(statements: &[(&Outline, Repeat, Earlier)], resumes: bool) -> BTreeSet<usize> {
+    let lasting = || statements.iter().enumerate().filter(|(_, (_, repeat, _))| *repeat != Repeat::Always);
+    let compounded =
+        statements.iter().rposition(|(_, repeat, earlier)| *repeat == Repeat::Compounds && *earlier == Earlier::Final);
+    let is_pending = |(index, (_, _, earlier)): &(usize, &(_, _, Earlier))| {
+        Some(*index) > compounded && matches!(earlier, Earlier::NotRun | Earlier::Started)
+    };
+    let start = match resumes || compounded.is_some() {
+        true => lasting().find(is_pending).map_or(statements.len(), |(index, _)| index),
+        false => 0,
+    };
+    // A DELETE that ran again would take the rows of the INSERT that did not. One that is run again needs its DELETE.
+    let (mut frozen, mut refilled, mut skipped) = (BTreeSet::new(), BTreeMap::new(), BTreeSet::new());
+    for (index, (outline, repeat, earlier)) in lasting().rev() {
+        let is_needed = outline.writes.iter().any(|table| refilled.get(table).is_some_and(|clearer| *clearer <= index));
+        if *earlier == Earlier::Final {
+            frozen.extend(&outline.writes);
+        }
+        if *earlier == Earlier::Final
+            || outline.writes.iter().any(|table| frozen.contains(table))
+            || index < start && !is_needed
+        {
+            skipped.insert(index);
+        } else if let Repeat::After(clearer) = repeat
+            && *earlier != Earlier::NotRun
+        {
+            refilled.extend(outline.writes.iter().map(|table| (table, *clearer)));
+        }
+    }
+    skipped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Earlier::*;
+    use super::Repeat::*;
+    use super::*;
+    use crate::connect::dialects::postgres::LEXICON;
+    use crate::hiveql::Outliner;
+
+    fn outlines(script: &str) -> Vec<Outline> {
+        let mut outliner = Outliner::new(LEXICON, "d", vec!["today".into()]);
+        script.split(';').map(|sql| outliner.outline(sql)).collect()
+    }
+
+    fn left_out(script: &str, earlier: &[Earlier], resumes: bool) -> Vec<usize> {
+        let outlines = outlines(script);
+        let known = outlines.iter().zip(repeats(&outlines, false)).zip(earlier);
+        Vec::from_iter(skipped(
+            &known.map(|((outline, repeat), earlier)| (outline, repeat, *earlier)).collect::<Vec<_>>(),
+            resumes,
+        ))
+    }
+
+    #[test]
+    fn a_zipper_is_told_from_a_scratch_table() {
+        let cases: [(&str, &[Repeat]); 5] = [
+            (
+                "TRUNCATE tmp; INSERT INTO tmp SELECT * FROM s; INSERT OVERWRITE TABLE t SELECT * FROM tmp; DROP TABLE tmp",
+                &[Harmless, After(0), Harmless, Harmless],
+            ),
+            ("CREATE TABLE tmp AS SELECT * FROM t; INSERT OVERWRITE TABLE t SELECT * FROM tmp", &[Harmless, Compounds]),
+            ("CREATE TEMP TABLE v AS SELECT * FROM t; INSERT OVERWRITE TABLE t SELECT * FROM v", &[Always, Compounds]),
+            ("SELECT count(*) FROM t; INSERT INTO t SELECT * FROM s", &[Always, Doubles]),
+            (
+                "DELETE FROM t WHERE dt = 'today'; INSERT INTO t SELECT * FROM t WHERE dt = 'before'",
+                &[Harmless, After(0)],
+            ),
+        ];
+        for (script, expected) in cases {
+            assert_eq!(repeats(&outlines(script), false), expected, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_delete_and_the_insert_after_it_run_together_or_not_at_all() {
+        let script = "DELETE FROM t WHERE odd; TRUNCATE u; INSERT INTO t SELECT 1; INSERT INTO u SELECT 1";
+        assert_eq!(left_out(script, &[Done, Done, Final, Done], false), [0, 2]);
+        assert_eq!(left_out(script, &[Done, Done, Final, NotRun], true), [0, 1, 2]);
+        assert_eq!(left_out(script, &[Done, Done, Final, Started], true), [0, 2]);
+        let script = "SET a = 1; TRUNCATE u; INSERT INTO u SELECT 1; INSERT INTO u SELECT 2";
+        assert_eq!(left_out(script, &[NotRun, Done, Done, Started], true), [0; 0]);
+    }
+
+    #[test]
+    fn a_zipper_starts_over_until_its_own_table_is_written() {
+        let script = "CREATE TABLE tmp AS SELECT * FROM t; INSERT OVERWRITE TABLE t SELECT * FROM tmp; DROP TABLE tmp";
+        assert_eq!(left_out(script, &[Done, NotRun, NotRun], false), [0; 0]);
+        assert_eq!(left_out(script, &[NotRun, Final, NotRun], false), [0, 1]);
+    }
+}

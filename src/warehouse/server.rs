@@ -1,0 +1,105 @@
+//! The tables of a server.
+
+use std::sync::{Arc, Mutex};
+
+use super::{Catalog, PartitionSpec, Table};
+use crate::connect::dialects::listed_type;
+use crate::connect::{self, Dialect, ListedColumn, OnBatch, Row, Server, Session, WarehouseDialect};
+use crate::error::{Error, Result};
+use crate::model::{Column, TableName};
+use crate::os::{digest, lock};
+use crate::project::{Address, Project};
+
+/// Its clones share one session.
+#[derive(Clone)]
+pub struct ServerCatalog {
+    pub(super) server: Arc<Mutex<Box<dyn Server>>>,
+    pub engine: &'static dyn WarehouseDialect,
+    is_hive: bool,
+}
+
+impl ServerCatalog {
+    pub fn open(project: &Project, connection: &str) -> Result<Self> {
+        let endpoint = project.server(connection)?;
+        let server = connect::open_server(&endpoint)?;
+        let is_hive = matches!(endpoint.address, Address::Hive(_));
+        Ok(ServerCatalog { engine: server.engine(), server: Arc::new(Mutex::new(server)), is_hive })
+    }
+
+    pub fn rows(&self, sql: &str) -> Result<Vec<Row>> {
+        connect::rows_of(lock(&self.server).as_mut(), sql)
+    }
+
+    pub fn prepare_for_checks(&self) -> Result<()> {
+        self.engine.gate_settings().iter().try_for_each(|setting| lock(&self.server).execute(setting))
+    }
+
+    fn relation(&self, name: &TableName) -> Result<Table> {
+        let mut wanted = name.clone();
+        if let Some(query) = self.engine.current_schema_query().filter(|_| name.database == TableName::DEFAULT_DATABASE)
+        {
+            wanted.database = self.rows(query)?.pop().unwrap_or_default().text(0).to_owned();
+        }
+        let namesakes = lock(&self.server).columns(Some(&name.table))?;
+        let tables: Vec<&[ListedColumn]> = namesakes
+            .chunk_by(|left, right| (left.qualifier(), &left.table) == (right.qualifier(), &right.table))
+            .collect();
+        match tables.iter().filter(|columns| columns[0].is_in(&wanted)).collect::<Vec<_>>()[..] {
+            [columns] => Ok(Table {
+                name: name.clone(),
+                quoted_name: [columns[0].qualifier(), &columns[0].table]
+                    .map(|part| self.engine.quote_name(part))
+                    .join("."),
+                columns: columns
+                    .iter()
+                    .map(|column| Column::new(&column.column, listed_type(&column.data_type)))
+                    .collect(),
+                keys: None,
+            }),
+            [] => {
+                let known = tables.iter().map(|columns| format!("{}.{}", columns[0].qualifier(), columns[0].table));
+                Err(Error::refused(format!("the table {wanted} does not exist, or this user may not see it"))
+                    .suggest(&wanted.to_string(), known))
+            }
+            _ => Err(Error::invalid(format!("several tables are called {wanted}, in different letter case"))),
+        }
+    }
+}
+
+impl Catalog for ServerCatalog {
+    fn describe(&self, name: &TableName) -> Result<Table> {
+        if self.is_hive { self.hive_table(name).map(|found| found.table) } else { self.relation(name) }
+            .map_err(|error| error.about(name))
+    }
+
+    fn columns(&self) -> Result<Vec<ListedColumn>> {
+        lock(&self.server).columns(None)
+    }
+
+    fn version(&self, table: &Table, spec: &PartitionSpec) -> Result<Option<String>> {
+        self.prepare_for_checks()?;
+        let columns: Vec<String> = table.all_columns().map(|column| self.engine.quote_name(&column.name)).collect();
+        let query =
+            format!("SELECT count(*), {} {}", self.engine.checksum(&columns), table.rows(self.engine, spec, "=")?);
+        let figures = self.rows(&query)?.pop().unwrap_or_default();
+        Ok((figures.integer(0)? > 0).then(|| digest([figures.text(0), figures.text(1)])))
+    }
+
+    fn scans_for_versions(&self) -> bool {
+        true
+    }
+}
+
+impl Session for ServerCatalog {
+    fn dialect(&self) -> &'static dyn Dialect {
+        self.engine
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<()> {
+        lock(&self.server).execute(sql)
+    }
+
+    fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
+        lock(&self.server).query(sql, on_batch)
+    }
+}
