@@ -12,7 +12,8 @@ from timing import Contender, compare, run_once
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(os.environ["DWTASKS_TOOLS"])
 COLUMNS = """id, CAST(id % 100000 AS int) AS user_id, CAST(id * 7 % 99991 / 100 AS decimal(16,2)) AS amount,
-    IF(id % 5 = 0, NULL, id / 3) AS score, md5(CAST(id AS string)) AS trade_no, concat('北京市朝阳区', id % 997) AS address,
+    IF(id % 5 = 0, NULL, id / 3) AS score, md5(CAST(id AS string)) AS trade_no,
+    concat('北京市朝阳区', id % 997) AS address,
     CAST(from_unixtime(1705248000 + id % 86400) AS timestamp) AS created"""
 SHOP_STEPS = ["quality-check quality-rules/ods", "ingest-layer dwd dws ads"]
 

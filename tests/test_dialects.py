@@ -5,7 +5,7 @@ import json
 
 import pytest
 from mock_engines import mock_doris, mock_snowflake
-from warehouses import SPARK_AND_HIVE, Warehouse, real_warehouse
+from warehouses import SPARK_AND_HIVE, Warehouse, on, real_warehouse
 
 DATE = "--date 2024-01-15"
 ROWS = [
@@ -96,3 +96,10 @@ def test_rules_sensors_and_labels_agree(project, engine):
     assert stdout.lower() == "code\n1\n2\n"
     project.write("rules.yaml", f"table: {engine.schema}.missing\nrules: [not_null: id]")
     project.run(f"quality-check rules.yaml {DATE}", 4)
+
+
+@on("postgres")
+def test_a_decimal_nan_is_out_of_range_and_names_keep_their_case(project, warehouse):
+    warehouse.sql("""CREATE TABLE "Paid" ("Amount" numeric)""", """INSERT INTO "Paid" VALUES ('NaN'), (1)""")
+    project.write("rules.yaml", "table: paid\nrules: [range: { column: amount, min: 0 }]")
+    assert "1 of 2 rows" in project.run(f"quality-check rules.yaml {DATE}", 3)["error"]["message"]

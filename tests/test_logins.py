@@ -1,6 +1,7 @@
 """Each transport and login of a real HiveServer2."""
 
 import os
+import socket
 
 import pytest
 from warehouses import door
@@ -59,6 +60,23 @@ def test_each_door_opens(project, name, place, options):
 )
 def test_a_wrong_login_or_url_is_not_retried(project, name, place, options, cause):
     assert cause in ask(project, f"hive2://{place}:{door(name)}/default;{options}", 4)
+
+
+@pytest.mark.parametrize("name", ["binary-nosasl", "binary-ldap-tls", "http-ldap", "binary-kerberos", "missing"])
+def test_zookeeper_names_a_live_server_and_how_to_reach_it(project, name):
+    folder = os.environ["DWTASKS_TEST_KERBEROS"]
+    project.env |= {
+        "KRB5_CONFIG": f"{folder}/krb5.conf",
+        "KRB5_CLIENT_KTNAME": f"{folder}/etl.keytab",
+        "KRB5CCNAME": "MEMORY:",
+    }
+    keeper = door("zookeeper", "DWTASKS_TEST_KERBEROS" if "kerberos" in name else "DWTASKS_TEST_HIVE")
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        hosts = f"etl:etl-s3cret@127.0.0.1:{dead.getsockname()[1]},127.0.0.1:{keeper}"
+        url = f"jdbc:hive2://{hosts}/;serviceDiscoveryMode=zooKeeper;zooKeeperNamespace={name};sslrootcert={{folder}}/ca.pem"
+        for _ in range(4):
+            ask(project, url, 4 if name == "missing" else 0)
 
 
 @pytest.mark.parametrize("name", ["binary-kerberos", "binary-kerberos-int", "binary-kerberos-conf", "http-kerberos"])

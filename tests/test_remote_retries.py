@@ -115,6 +115,31 @@ def test_a_retry_goes_on_after_the_append_that_was_made(project, warehouse):
 
 
 @on("postgres")
+def test_taking_out_the_append_that_was_made_does_not_lose_the_next(project, warehouse):
+    prepare(project, warehouse)
+    project.write("load.sql", "INSERT INTO t VALUES (1);\nINSERT INTO t VALUES (1 / 0)")
+    project.run(RUN, 3)
+    project.write("load.sql", "INSERT INTO t VALUES (2)")
+    assert "may be the same one" in project.run(RUN, 2)["error"]["message"]
+    project.run(f"{RUN} --force")
+    assert sorted(warehouse.sql("SELECT * FROM t")) == [(1,), (2,)]
+
+
+@on("mariadb")
+def test_what_mysql_commits_by_itself_is_never_repeated(project, warehouse):
+    prepare(project, warehouse)
+    warehouse.sql("CREATE PROCEDURE fill() BEGIN INSERT INTO t VALUES (1); INSERT INTO missing VALUES (1); END")
+    for script, code in [
+        ("SET autocommit = 0", 2),
+        ("BEGIN; CALL fill(); TRUNCATE one; COMMIT", 2),
+        *[("CALL fill()", 4)] * 2,
+    ]:
+        project.write("load.sql", script)
+        project.run(RUN, code)
+    assert count(warehouse) == 1
+
+
+@on("postgres")
 def test_a_transaction_that_failed_is_repeated_whole(project, warehouse):
     prepare(project, warehouse)
     script = "BEGIN; INSERT INTO t VALUES (1); INSERT INTO later VALUES (1);"

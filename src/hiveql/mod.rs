@@ -4,6 +4,7 @@
 //! known to give Hive 3.1's answer gets through; tests/hive holds the evidence.
 
 mod bind;
+mod clearing;
 mod ddl;
 mod dialect;
 pub mod java_regex;
@@ -16,6 +17,7 @@ mod split;
 pub mod tree;
 mod words;
 
+pub use clearing::Cleared;
 pub use outline::{Effect, Outline, Outliner};
 pub use planner::{Action, Definitions, Insert, Nothing, Planned, Planner, Script, Show};
 pub use source::{Source, SourceReader};

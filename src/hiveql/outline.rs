@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::clearing::{Cleared, Dates};
 use super::words::{Token, Words};
 use crate::connect::Lexicon;
 
@@ -30,62 +31,46 @@ pub struct Outline {
     pub effect: Effect,
     pub reads: BTreeSet<String>,
     pub writes: BTreeSet<String>,
-    /// Whether it removes all that a run of its script for this date can have put into what it writes.
-    pub clears: bool,
+    /// Those of `reads` that it reads by way of a temporary table.
+    pub reads_indirectly: BTreeSet<String>,
+    pub clears: Cleared,
+    /// Whether it only adds rows, and names no partition but the date's.
+    pub adds_to_the_date: bool,
+    /// Whether it creates an external table, which takes up any files that a DROP has left.
+    pub adopts_files: bool,
     /// Whether it may read and write anything, as a procedure does.
     pub is_opaque: bool,
     /// Whether its count of rows belongs in a report.
     pub moves_rows: bool,
 }
 
-const OF_THE_SESSION: [&str; 17] = [
-    "set",
-    "reset",
-    "use",
-    "add",
-    "list",
-    "reload",
-    "refresh",
-    "cache",
-    "uncache",
-    "clear",
-    "declare",
-    "prepare",
-    "savepoint",
-    "alter session",
-    "delete jar",
-    "delete file",
-    "delete archive",
+#[rustfmt::skip]
+const OF_THE_SESSION: [&str; 18] = [
+    "set", "reset", "use", "add", "list", "reload", "refresh", "uncache", "clear", "declare", "prepare", "savepoint",
+    "alter session", "delete jar", "delete file", "delete archive", "drop temporary", "select set_config",
 ];
+#[rustfmt::skip]
 const KINDS_OF_TABLE: [&str; 12] = [
-    "or replace",
-    "global",
-    "local",
-    "external",
-    "transactional",
-    "managed",
-    "unlogged",
-    "transient",
-    "secure",
-    "materialized",
-    "foreign",
-    "dynamic",
+    "or replace", "global", "local", "external", "transactional", "managed", "unlogged", "transient", "secure",
+    "materialized", "foreign", "dynamic",
 ];
+const QUERIES: [&str; 8] = ["show", "describe", "desc", "explain", "dfs - ls", "dfs - du", "dfs - count", "dfs - cat"];
+const UPKEEP: [&str; 6] =
+    ["alter table", "alter view", "msck repair table", "msck table", "analyze table", "refresh materialized view"];
 const HARMLESS_TWICE: [&str; 8] = ["create", "drop", "alter", "grant", "revoke", "comment", "vacuum", "analyze"];
 
 /// Follows a script, in which USE and temporary tables decide what later names mean.
 pub struct Outliner {
     lexicon: Lexicon,
     database: String,
-    /// The business date's spellings.
-    dates: Vec<String>,
+    dates: Dates,
     /// Each with the tables that its rows come from.
     temporary: Vec<(String, BTreeSet<String>)>,
 }
 
 impl Outliner {
     pub fn new(lexicon: Lexicon, database: &str, dates: Vec<String>) -> Self {
-        Outliner { lexicon, database: database.to_lowercase(), dates, temporary: Vec::new() }
+        Outliner { lexicon, database: database.to_lowercase(), dates: Dates(dates), temporary: Vec::new() }
     }
 
     pub fn outline(&mut self, sql: &str) -> Outline {
@@ -94,9 +79,10 @@ impl Outliner {
         let is_temporary = self.classify(&mut words, &mut outline);
         for (name, sources) in &self.temporary {
             if outline.reads.remove(name) {
-                outline.reads.extend(sources.iter().cloned());
+                outline.reads_indirectly.extend(sources.iter().cloned());
             }
         }
+        outline.reads.extend(outline.reads_indirectly.iter().cloned());
         if is_temporary {
             self.temporary.extend(outline.writes.iter().map(|name| (name.clone(), BTreeSet::new())));
         }
@@ -115,32 +101,35 @@ impl Outliner {
     /// Whether it creates a temporary table.
     fn classify(&mut self, words: &mut Words, outline: &mut Outline) -> bool {
         words.take_any(&["explain analyze"]);
-        outline.effect = if words.take_any(&["use schema", "use database", "use", "set search_path"]) {
+        let is_elsewhere = words.starts_with(&["use warehouse", "use role", "use secondary", "use catalog"]);
+        outline.effect = if !is_elsewhere && words.take_any(&["use schema", "use database", "use", "set search_path"]) {
             words.take_any(&["to", "="]);
             self.database = words.last_part().unwrap_or_else(|| self.database.clone());
             outline.reads.insert(self.database.clone());
+            // A later name could be in any of several schemas.
+            outline.is_opaque = !words.is_at_end();
             Effect::Session
         } else if words.take_any(&["truncate table", "truncate", "drop table", "drop view", "drop materialized view"]) {
             words.take_any(&["if exists"]);
             outline.writes = words.names();
-            outline.clears = words.is_at_end() || words.take_any(&["purge", "cascade"]) || self.names_the_date(words);
+            outline.clears = self.dates.partition(words.rest());
             Effect::Replace
-        } else if words.take_any(&[
-            "alter table",
-            "alter view",
-            "msck repair table",
-            "msck table",
-            "analyze table",
-            "refresh materialized view",
-        ]) {
+        } else if words.take_any(&UPKEEP) {
             words.take_any(&["if exists", "concurrently"]);
             outline.writes.extend(words.name());
-            outline.clears = words.take_any(&["drop", "truncate"]) && self.names_the_date(words);
-            outline
-                .writes
-                .extend(words.skip_past(&["rename to", "swap with", "with table"]).then(|| words.name()).flatten());
+            // Hive leaves the files of an external table's partition.
+            if !self.lexicon.has_commands && words.take_any(&["drop", "truncate"]) && words.starts_with(&["partition"])
+            {
+                outline.clears = self.dates.partition(words.rest());
+            }
+            let other = words.skip_past(&["rename to", "swap with", "with table"]).then(|| words.name());
+            outline.writes.extend(other.flatten());
             Effect::Replace
-        } else if words.take_any(&OF_THE_SESSION) || words.take_any(&["drop temporary"]) {
+        } else if words.take_any(&["cache table", "cache lazy table"]) {
+            outline.writes.extend(words.name().filter(|_| words.has("select")));
+            outline.effect = Effect::Session;
+            return true;
+        } else if words.take_any(&OF_THE_SESSION) || words.has("into @") {
             Effect::Session
         } else if words.take_any(&["begin", "start transaction"]) {
             Effect::Begin
@@ -148,63 +137,53 @@ impl Outliner {
             Effect::Commit
         } else if words.take_any(&["rollback"]) {
             if words.take_any(&["to"]) { Effect::Session } else { Effect::Rollback }
-        } else if words.take_any(&[
-            "show",
-            "describe",
-            "desc",
-            "explain",
-            "dfs - ls",
-            "dfs - du",
-            "dfs - count",
-            "dfs - cat",
-        ]) {
+        } else if words.take_any(&QUERIES) {
             Effect::Query
         } else if words.take_any(&["create"]) {
             return define(words, outline);
+        } else if words.take_any(&["copy into", "copy"])
+            && let Some(table) = words.name().filter(|_| words.has("from"))
+        {
+            (outline.writes, outline.moves_rows, outline.adds_to_the_date) = ([table].into(), true, true);
+            Effect::Append
         } else if words.take_any(&["load data"]) && words.skip_past(&["into table"]) {
             outline.writes.extend(words.name());
-            outline.moves_rows = true;
+            (outline.moves_rows, outline.adds_to_the_date) =
+                (true, self.dates.partition(words.rest()) > Cleared::Nothing);
             if words.has("overwrite into") { Effect::Replace } else { Effect::Append }
         } else if words
             .starts_with(&["select", "with", "from", "values", "(", "insert", "replace", "update", "delete", "merge"])
         {
-            self.find_writes(words, outline)
+            outline.effect = self.find_writes(words, outline);
+            return words.has("into temp") || words.has("into temporary");
         } else {
             outline.is_opaque = true;
-            if words.starts_with(&HARMLESS_TWICE) { Effect::Replace } else { Effect::Append }
+            if words.is_led_by(&HARMLESS_TWICE) { Effect::Replace } else { Effect::Append }
         };
         false
     }
 
     /// A statement may write several tables: in Hive's multi-insert, and in PostgreSQL's WITH.
     fn find_writes(&self, words: &mut Words, outline: &mut Outline) -> Effect {
-        let (mut effect, mut all_clear) = (Effect::Query, true);
+        let (mut effect, mut clears, mut only_adds) =
+            (Effect::Query, Cleared::Everything, !words.has("do update") && !words.has("key update"));
+        let selects = words.has("select");
         while !words.is_at_end() {
             let may_start = matches!(words.previous(), None | Some(Token::Symbol("(" | ")")));
-            let (found, clears) = if words.take_any(&["insert overwrite local directory", "insert overwrite directory"])
-            {
+            let verb = if words.take_any(&["insert overwrite local directory", "insert overwrite directory"]) {
                 effect = effect.max(Effect::Replace);
                 continue;
             } else if words.take_any(&["insert overwrite table", "insert overwrite into", "insert overwrite"]) {
-                (Effect::Replace, !words.has("partition") || self.names_the_date_in_partition(words))
+                Verb::Overwrite
+            } else if words.take_any(&["insert into table", "insert into", "insert ignore into", "replace into"]) {
+                Verb::Insert
             } else if may_start && words.take_any(&["delete from"]) {
-                (
-                    Effect::Replace,
-                    !words.has("where")
-                        || self.names_the_date(words) && !words.has("and")
-                        || self.spans_the_date(words),
-                )
-            } else if words.take_any(&[
-                "insert into table",
-                "insert into",
-                "insert ignore into",
-                "merge into",
-                "replace into",
-            ]) || may_start && words.take_any(&["update"])
-            {
-                (Effect::Append, false)
-            } else if effect == Effect::Query && words.has("select") && words.take_any(&["into table", "into"]) {
-                (Effect::Replace, true)
+                Verb::Delete
+            } else if words.take_any(&["merge into"]) || may_start && words.take_any(&["update"]) {
+                Verb::Change
+            } else if effect == Effect::Query && selects && words.take_any(&["into temp", "into temporary", "into"]) {
+                words.take_any(&["table"]);
+                Verb::Overwrite
             } else {
                 words.advance();
                 continue;
@@ -212,7 +191,15 @@ impl Outliner {
             let target = words.name();
             outline.is_opaque |= target.is_none();
             outline.writes.extend(target);
-            (effect, all_clear) = (effect.max(found), all_clear && clears);
+            let partition = self.dates.partition(words.rest());
+            clears = clears.min(match (verb, words.rest().iter().position(|token| token.is("where"))) {
+                (Verb::Overwrite, _) | (Verb::Delete, None) => partition,
+                (Verb::Delete, Some(at)) => self.dates.cleared_by(&words.rest()[at + 1..]),
+                _ => Cleared::Nothing,
+            });
+            only_adds &= verb == Verb::Insert && partition > Cleared::Nothing;
+            effect =
+                effect.max(if matches!(verb, Verb::Insert | Verb::Change) { Effect::Append } else { Effect::Replace });
         }
         // `SELECT load_day(…)` is how PostgreSQL and Greenplum call a procedure.
         let calls = outline.reads.is_empty() && !self.lexicon.has_commands && words.has("(");
@@ -222,36 +209,20 @@ impl Outliner {
             outline.is_opaque = true;
             return Effect::Append;
         }
-        (outline.clears, outline.moves_rows) =
-            (all_clear && effect != Effect::Query, effect != Effect::Query && !words.is_led_by(&["delete"]));
+        if effect != Effect::Query {
+            (outline.clears, outline.adds_to_the_date, outline.moves_rows) =
+                (clears, only_adds, !words.is_led_by(&["delete"]));
+        }
         effect
     }
+}
 
-    fn is_the_date(&self, token: &Token) -> bool {
-        self.dates.iter().any(|date| token.value() == date)
-    }
-
-    /// `… = the date`, in what is left of the statement.
-    fn names_the_date(&self, words: &Words) -> bool {
-        words.rest().windows(3).any(|three| {
-            !matches!(three[0], Token::Symbol("<" | ">" | "!"))
-                && three[1] == Token::Symbol("=")
-                && self.is_the_date(&three[2])
-        })
-    }
-
-    /// `>= the date`
-    fn spans_the_date(&self, words: &Words) -> bool {
-        let from_the_date =
-            |three: &[Token]| three[..2] == [Token::Symbol(">"), Token::Symbol("=")] && self.is_the_date(&three[2]);
-        words.rest().windows(3).any(from_the_date) && words.rest().iter().filter(|token| token.is("and")).count() <= 1
-    }
-
-    /// `table PARTITION (key = the date)`, with no other key.
-    fn names_the_date_in_partition(&self, words: &Words) -> bool {
-        let mut clause = words.rest().iter().skip_while(|token| !token.is("partition")).skip(4);
-        clause.next().is_some_and(|value| self.is_the_date(value)) && clause.next() == Some(&Token::Symbol(")"))
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verb {
+    Overwrite,
+    Insert,
+    Delete,
+    Change,
 }
 
 /// What follows CREATE. Tells whether it is temporary.
@@ -273,7 +244,10 @@ fn define(words: &mut Words, outline: &mut Outline) -> bool {
         outline.reads.extend(words.take_any(&["like", "( like", "clone"]).then(|| words.name()).flatten());
     }
     let is_filled = is_table && (words.has("select") || words.has("or replace"));
-    (outline.clears, outline.moves_rows) = (is_table && !if_missing, is_filled && !words.has("view"));
+    (outline.moves_rows, outline.adopts_files) =
+        (is_filled && !words.has("view"), words.is_led_by(&["create external"]) || words.has("location"));
+    // An empty CREATE TABLE cannot be run again, so it clears nothing for a second try.
+    outline.clears = if is_filled && !if_missing { Cleared::Everything } else { Cleared::Nothing };
     outline.is_opaque = outline.writes.is_empty() && !is_temporary && !words.has("index");
     outline.effect = match () {
         _ if is_temporary && !is_table => Effect::Session,
@@ -290,13 +264,15 @@ mod tests {
     use super::*;
     use crate::connect::dialects::{hive, postgres};
 
-    /// `effect writes < reads`, then `!` if it clears and `?` if it is opaque.
+    /// `effect writes < reads`, then `!` if it clears the table, `.` if the date, and `?` if it is opaque.
     fn outlines(lexicon: Lexicon, cases: &[(&str, &str)]) {
         let mut outliner = Outliner::new(lexicon, "d", vec!["2024-01-15".into()]);
         for (sql, expected) in cases {
             let Outline { effect, reads, writes, clears, is_opaque, .. } = outliner.outline(sql);
             let list = |names: BTreeSet<String>| Vec::from_iter(names).join(",");
-            let marks = [(clears, "!"), (is_opaque, "?")].map(|(holds, mark)| if holds { mark } else { "" }).concat();
+            let marks = [(clears == Cleared::Everything, "!"), (clears == Cleared::TheDate, "."), (is_opaque, "?")]
+                .map(|(holds, mark)| if holds { mark } else { "" })
+                .concat();
             assert_eq!(format!("{effect:?} {} < {}{marks}", list(writes), list(reads)), *expected, "{sql}");
         }
     }
@@ -319,12 +295,18 @@ mod tests {
                     "SELECT extract(year FROM c), a IS DISTINCT FROM b FROM (SELECT 1 FROM i) x, (j JOIN k) ORDER BY a, b",
                     "Query  < d.i,d.j,d.k",
                 ),
-                ("INSERT OVERWRITE TABLE t PARTITION (dt='2024-01-15') SELECT 1", "Replace d.t < !"),
+                ("INSERT OVERWRITE TABLE t PARTITION (dt='2024-01-15') SELECT 1", "Replace d.t < ."),
+                (
+                    "INSERT OVERWRITE TABLE t SELECT rank() OVER (PARTITION BY a) FROM s JOIN [shuffle] u",
+                    "Replace d.t < d.s,d.u!",
+                ),
+                ("CACHE TABLE old AS SELECT * FROM t", "Session  < d.t"),
+                ("INSERT INTO t SELECT * FROM old", "Append d.t < d.t"),
                 ("INSERT OVERWRITE TABLE t PARTITION (dt='2024-01-15', hour=1) SELECT 1", "Replace d.t < "),
                 ("USE ods", "Session  < ods"),
                 ("LOAD DATA INPATH '/x' OVERWRITE INTO TABLE t PARTITION (dt='1')", "Replace ods.t < "),
                 ("LOAD DATA INPATH '/x' INTO TABLE t", "Append ods.t < "),
-                ("ALTER TABLE t DROP IF EXISTS PARTITION (dt='2024-01-15')", "Replace ods.t < !"),
+                ("ALTER TABLE t DROP IF EXISTS PARTITION (dt='2024-01-15')", "Replace ods.t < "),
                 ("ALTER TABLE t DROP PARTITION (dt<='2024-01-15')", "Replace ods.t < "),
                 ("ALTER TABLE t RENAME TO u", "Replace ods.t,ods.u < "),
                 ("CREATE TEMPORARY FUNCTION f AS 'F'", "Session  < "),
@@ -343,8 +325,15 @@ mod tests {
         outlines(
             postgres::LEXICON,
             &[
-                ("DELETE FROM t WHERE dt = '2024-01-15'", "Replace d.t < !"),
-                ("DELETE FROM t WHERE at >= '2024-01-15' AND at < '2024-01-16'", "Replace d.t < !"),
+                ("DELETE FROM t WHERE dt = '2024-01-15'", "Replace d.t < ."),
+                ("DELETE FROM t WHERE dt = to_date('2024-01-15', 'YYYY-MM-DD')", "Replace d.t < ."),
+                ("DELETE FROM t WHERE at::date BETWEEN DATE '2024-01-15' AND '2024-01-15'", "Replace d.t < ."),
+                ("DELETE FROM t WHERE dt = '2024-01-15'::date - 30", "Replace d.t < "),
+                ("DELETE FROM t WHERE dt <= '2024-01-15'", "Replace d.t < "),
+                ("SELECT set_config('a', 'b', false)", "Session  < "),
+                ("SELECT * INTO TEMP x FROM t", "Session  < d.t!"),
+                ("COPY t FROM '/rows'", "Append d.t < "),
+                ("DELETE FROM t WHERE at >= '2024-01-15' AND at < '2024-01-16'", "Replace d.t < ."),
                 ("DELETE FROM t WHERE dt = '2024-01-15' AND is_test", "Replace d.t < "),
                 ("DELETE FROM t USING u WHERE dt < '2024-01-15'", "Replace d.t < d.u"),
                 ("WITH gone AS (DELETE FROM a RETURNING *) INSERT INTO b SELECT * FROM gone", "Append d.a,d.b < "),

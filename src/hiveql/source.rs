@@ -49,12 +49,14 @@ pub struct SourceReader {
     lexicon: Lexicon,
     variables: Variables,
     has_quit: bool,
+    /// All that has been read, as it was written.
+    pub texts: String,
     pub statements: Vec<Result<Source>>,
 }
 
 impl SourceReader {
     pub fn new(lexicon: Lexicon, variables: Variables) -> Self {
-        SourceReader { lexicon, variables, has_quit: false, statements: Vec::new() }
+        SourceReader { lexicon, variables, has_quit: false, texts: String::new(), statements: Vec::new() }
     }
 
     pub fn read(mut self, name: &str, text: &str) -> Self {
@@ -67,6 +69,7 @@ impl SourceReader {
     }
 
     fn add(&mut self, name: &str, text: &str, depth: usize) {
+        self.texts += text;
         let source = |line, text| Source { script: name.to_owned(), line, text };
         match split(text, &self.lexicon) {
             Err((why, line)) => {

@@ -196,9 +196,14 @@ impl<'a> Words<'a> {
                 level.lists_tables = false;
             } else if token.is("from") && !level.is_call && !follows(&["distinct", "delete"])
                 || token.is("join")
+                || token.is("straight_join")
                 || token.is("using") && self.is_led_by(&["merge", "delete"])
             {
                 (level.lists_tables, expects_table) = (true, true);
+            } else if expected && token.is("[") {
+                // Doris's hint on how to join.
+                expects_table = self.skip_past(&["]"]);
+                continue;
             } else if token.is(",") {
                 expects_table = level.lists_tables;
             } else if expected && let Some(first) = token.identifier() {

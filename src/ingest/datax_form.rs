@@ -122,6 +122,7 @@ impl DataxForm {
                 force: self.force,
                 run_key: context.run_key.as_deref(),
                 backfill_start: None,
+                is_disturbed: false,
             },
             context,
             report,

@@ -17,6 +17,7 @@ use crate::model::Column;
 use crate::os::{digest, files, lock};
 use crate::project::Variables;
 use crate::script::{self, Attempt, Ending, Observer, Script, Statement};
+use crate::state::Lease;
 use crate::task::{self, Context};
 use crate::value::{as_text, tab_separated};
 use crate::warehouse;
@@ -123,16 +124,26 @@ impl HiveForm {
         if let Some(source) = sources.iter().find(|source| is_on(source, "hive.cli.errors.ignore") == Some(true)) {
             return Err(Error::unsupported("hive.cli.errors.ignore, which would hide a failure,").at(source.place()));
         }
+        let mut identity = digest(sources.iter().map(|source| &source.text));
+        let script = Script::new(project, &name, sources, None)?.planned(project)?;
+        // A shell loop may send one text several times in one try. Each lease of a name has the next number.
+        if let Some((key, number)) =
+            context.run_key.as_ref().zip(context.try_number).filter(|_| script.has_guarded_write())
+        {
+            let call = Lease::acquire(&context.state, &digest([key, &number.to_string(), &identity]))?.number();
+            identity = if call == 1 { identity } else { digest([identity, call.to_string()]) };
+        }
         let attempt = Attempt {
             state: &context.state,
-            identity: digest(sources.iter().map(|source| &source.text)),
+            identity,
             has_date: false,
             run_key: context.run_key.as_deref(),
             backfill_start: None,
+            is_disturbed: false,
             force: self.force,
         };
         let mut console = Console { form: self, report, unseen, printer: Printer::default(), discard: Discard };
-        Script::new(project, &name, sources, None)?.planned(project)?.run(project, Some(&attempt), &mut console)
+        script.run(project, Some(&attempt), &mut console)
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Choices<'a> {
     pub run_key: Option<&'a str>,
     /// When the backfill that this belongs to was first started, on the state database's clock.
     pub backfill_start: Option<i64>,
+    /// Whether other runs have been at work since that backfill's last try.
+    pub is_disturbed: bool,
 }
 
 pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
@@ -58,7 +60,10 @@ pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Inge
         let run_key = choices.run_key.map_or_else(unique_token, |key| digest([key]));
         let transfer = Transfer { load, job, choices, context, past: history.past(), history, run_key };
         record(target, &|step| {
-            if transfer.past.loaded_at.zip(choices.backfill_start).is_some_and(|(loaded, start)| loaded >= start) {
+            let may_be_stale = choices.is_disturbed && load.writer_ignores_the_date && job.writer.is_repeatable();
+            if !may_be_stale
+                && transfer.past.loaded_at.zip(choices.backfill_start).is_some_and(|(loaded, start)| loaded >= start)
+            {
                 step.status = "skipped";
                 return Ok(());
             }

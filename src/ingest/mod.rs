@@ -118,10 +118,14 @@ impl IngestLayer {
         let run_key = context.run_key.clone().or(backfill.map(Backfill::run_key));
         let (run_key, backfill_start, force) =
             (run_key.as_deref(), backfill.map(|backfill| backfill.started_at), self.force);
+        let is_disturbed = backfill.is_some_and(|backfill| backfill.is_disturbed);
         stages.iter().try_for_each(|stage| match stage {
-            Stage::Loads(loads) => {
-                self.run_loads(loads, Choices { rerun: self.rerun, force, run_key, backfill_start }, context, report)
-            }
+            Stage::Loads(loads) => self.run_loads(
+                loads,
+                Choices { rerun: self.rerun, force, run_key, backfill_start, is_disturbed },
+                context,
+                report,
+            ),
             Stage::Scripts(scripts, order) => {
                 schedule::run(&order.sequence, &order.after, self.jobs.into(), &|index| {
                     let (script, identity) = &scripts[index];
@@ -131,6 +135,7 @@ impl IngestLayer {
                         has_date: true,
                         run_key,
                         backfill_start,
+                        is_disturbed,
                         force,
                     };
                     script.run(&context.project, Some(&attempt), &mut Steps { date, report, discard: Discard })
@@ -160,7 +165,7 @@ impl IngestLayer {
         let params: Vec<_> = self.params.iter().filter(|(name, _)| !name.starts_with("system.")).collect();
         let command = format!("{:?} {params:?} {warehouse} {}", self.targets, context.project.folder.display());
         let key = digest(dates.iter().map(BusinessDate::to_string).chain([command]));
-        let backfill = Backfill::open(&context.state, key, self.restart)?;
+        let backfill = Backfill::open(context, key, self.restart)?;
         for (index, &date) in dates.iter().enumerate().skip(backfill.dates_done) {
             self.run_date(date, Some(&backfill), context, report).at(date)?;
             backfill.record(index + 1)?;

@@ -29,6 +29,7 @@ pub struct Load {
     /// Stands for its text with the variables filled in.
     pub digest: String,
     pub reader_ignores_the_date: bool,
+    pub writer_ignores_the_date: bool,
     pub writer_ignores_the_hour: bool,
     priority: i32,
 }
@@ -116,6 +117,7 @@ impl Load {
             identity: digest.clone(),
             digest,
             reader_ignores_the_date: false,
+            writer_ignores_the_date: false,
             writer_ignores_the_hour: false,
             priority: 0,
         })
@@ -144,6 +146,7 @@ impl Load {
             date: Some(date),
             identity: identity(&file, &template, step, params),
             reader_ignores_the_date: same_on(date.next())? == [true, false],
+            writer_ignores_the_date: same_on(date.next())?[1],
             writer_ignores_the_hour: date.is_hourly()
                 && same_on(date.other_hour_of_the_day())? == [false, true]
                 && !same_on(date.a_day_later())?[1],
@@ -277,7 +280,8 @@ fn read_script(
     }
     find_files(project, &text, offline)?;
     let variables = project.variables(Some(date)).with(step.params.iter().chain(params));
-    let sources = script::reader(project, variables)?.read(&name, &text).finish()?;
+    let reader = script::reader(project, variables)?.read(&name, &text);
+    let (text, sources) = (reader.texts.clone(), reader.finish()?);
     Ok((
         Script::new(project, &name, sources, Some(date))?,
         digest([identity(&name, &text, step, params), date.to_string()]),

@@ -248,7 +248,10 @@ impl fmt::Display for Address {
         match self {
             Address::MySql(address) => server("mysql", address),
             Address::Postgres(address) => server("postgresql", address),
-            Address::Hive(address) => server("hive2", &address.server),
+            Address::Hive(HiveAddress { server: address, discovery, .. }) => {
+                server("hive2", address)?;
+                discovery.iter().try_for_each(|found| write!(f, ";zooKeeperNamespace={}", found.namespace))
+            }
             Address::Lake(folder) => write!(f, "file:{}", folder.display()),
             Address::Sqlite(file) => write!(f, "sqlite:{}", file.display()),
             Address::Odbc(address) => f.write_str(&address.shown),

@@ -5,15 +5,24 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::connection::{Address, Endpoint, ServerAddress, TlsMode};
+use super::connection::{Address, Endpoint, ServerAddress, TlsMode, malformed};
 use crate::error::{Error, Result};
 
 /// The most that Hive gives by default.
 const USUAL_FETCH_ROWS: u32 = 10_000;
 /// Options that `Endpoint::server` reads.
 const OF_ANY_SERVER: [&str; 6] = ["user", "password", "ssl", "sslMode", "sslrootcert", "socketTimeout"];
-const OWN: [&str; 7] =
-    ["auth", "principal", "transportMode", "httpPath", "fetchSize", "hive.server2.proxy.user", "sslTrustStore"];
+const OWN: [&str; 9] = [
+    "auth",
+    "principal",
+    "transportMode",
+    "httpPath",
+    "fetchSize",
+    "hive.server2.proxy.user",
+    "sslTrustStore",
+    "serviceDiscoveryMode",
+    "zooKeeperNamespace",
+];
 /// They tune the JDBC driver, or say what the server decides.
 const IGNORED: [&str; 7] =
     ["saslQop", "sasl.qop", "retries", "cookieAuth", "cookieName", "kerberosAuthType", "trustStorePassword"];
@@ -21,6 +30,8 @@ const IGNORED: [&str; 7] =
 #[derive(Clone, Debug)]
 pub struct HiveAddress {
     pub server: ServerAddress,
+    /// With it, `server` is only the first ZooKeeper.
+    pub discovery: Option<Discovery>,
     pub auth: HiveAuth,
     /// `None` for the binary transport.
     pub http_path: Option<String>,
@@ -38,8 +49,68 @@ pub enum HiveAuth {
     NoSasl,
     /// SASL PLAIN, which servers with NONE, LDAP, PAM and CUSTOM all take.
     Password,
-    /// To the server of this principal.
+    /// To the server of this principal, in which `_HOST` stands for its name.
     Kerberos(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Discovery {
+    pub hosts: Vec<(String, u16)>,
+    pub namespace: String,
+}
+
+impl HiveAddress {
+    /// The server of an entry in ZooKeeper: `host:port`, or its settings. What the URL says comes first.
+    pub fn as_listed(&self, entry: &str) -> Option<HiveAddress> {
+        let listed = |key: &str| {
+            pairs(entry).find(|(name, _)| name.strip_prefix("hive.server2.") == Some(key)).map(|pair| pair.1)
+        };
+        let is = |key: &str, value: &str| listed(key).is_some_and(|found| found.eq_ignore_ascii_case(value));
+        let settings = listed("thrift.bind.host").zip(listed("thrift.http.port").or(listed("thrift.port")));
+        let (host, port) = settings.or(entry.rsplit_once(':'))?;
+        let mut found = HiveAddress { discovery: None, ..self.clone() };
+        (found.server.host, found.server.port) = (host.to_owned(), port.parse().ok()?);
+        found.http_path =
+            found.http_path.or(listed("thrift.http.path").filter(|_| is("transport.mode", "http")).map(String::from));
+        if found.server.tls == TlsMode::Disabled && is("use.SSL", "true") {
+            found.server.tls = TlsMode::VerifyIdentity;
+        }
+        found.auth = match (found.auth, listed("authentication.kerberos.principal")) {
+            (HiveAuth::Password, Some(principal)) if is("authentication", "kerberos") => {
+                HiveAuth::Kerberos(principal.into())
+            }
+            (HiveAuth::Password, _) if is("authentication", "nosasl") => HiveAuth::NoSasl,
+            (given, _) => given,
+        };
+        Some(found)
+    }
+
+    pub fn principal(&self) -> Option<String> {
+        let HiveAuth::Kerberos(principal) = &self.auth else { return None };
+        Some(principal.replace("_HOST", &self.server.host.to_lowercase()))
+    }
+}
+
+/// The URL's start with only its first host, and the others, if it asks for discovery.
+fn discovery(place: &str, mode: Option<&str>, namespace: Option<&str>) -> Result<(String, Option<Discovery>)> {
+    let start = place.rfind('@').or(place.find("//").map(|at| at + 1)).ok_or_else(malformed)? + 1;
+    let hosts = place[start..].split('/').next().unwrap_or_default();
+    match mode.map(str::to_ascii_lowercase).as_deref() {
+        None | Some("none") if hosts.contains(',') => {
+            Err(Error::invalid("several hosts need ;serviceDiscoveryMode=zooKeeper"))
+        }
+        None | Some("none") => Ok((place.to_owned(), None)),
+        Some("zookeeper") => {
+            let host = |written: &str| {
+                let (name, port) = written.trim().rsplit_once(':').unwrap_or((written.trim(), "2181"));
+                Ok((name.trim_matches(['[', ']']).to_owned(), port.parse().map_err(|_| malformed())?))
+            };
+            let namespace = namespace.unwrap_or("hiveserver2").trim_matches('/').to_owned();
+            let found = Discovery { hosts: hosts.split(',').map(host).collect::<Result<_>>()?, namespace };
+            Ok((place.replacen(hosts, hosts.split(',').next().unwrap_or_default(), 1), Some(found)))
+        }
+        Some(other) => Err(Error::unsupported(format!("serviceDiscoveryMode={other}"))),
+    }
 }
 
 fn pairs(list: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -53,10 +124,7 @@ pub(super) fn endpoint(url: &str, folder: &Path) -> Result<Endpoint> {
     let (place, options) = url.split_once(';').unwrap_or((url, ""));
     let option =
         |key: &str| pairs(options).filter(|(name, _)| name.eq_ignore_ascii_case(key)).last().map(|pair| pair.1);
-    if place.rsplit('@').take(1).any(|hosts| hosts.contains(',')) || option("serviceDiscoveryMode").is_some() {
-        return Err(Error::unsupported("finding HiveServer2 through ZooKeeper")
-            .hint("name one server, or a load balancer that keeps a client on one"));
-    }
+    let (place, discovery) = discovery(place, option("serviceDiscoveryMode"), option("zooKeeperNamespace"))?;
     let known = || OF_ANY_SERVER.iter().chain(&OWN).chain(&IGNORED);
     if let Some((name, _)) = pairs(options).find(|(name, _)| !known().any(|known| known.eq_ignore_ascii_case(name))) {
         // A word with no value may be part of a password.
@@ -81,9 +149,7 @@ pub(super) fn endpoint(url: &str, folder: &Path) -> Result<Endpoint> {
     let lower = |key: &str| option(key).map(str::to_ascii_lowercase);
     let auth = match (lower("auth").as_deref(), option("principal")) {
         (Some("nosasl"), _) => HiveAuth::NoSasl,
-        (None | Some("kerberos"), Some(principal)) => {
-            HiveAuth::Kerberos(principal.replace("_HOST", &server.host.to_lowercase()))
-        }
+        (None | Some("kerberos"), Some(principal)) => HiveAuth::Kerberos(principal.into()),
         (None | Some("none" | "ldap" | "plain" | "custom" | "pam"), _) => HiveAuth::Password,
         (Some("kerberos"), None) => return Err(Error::invalid("auth=kerberos needs ;principal=hive/_HOST@REALM")),
         (Some(other), _) => return Err(Error::unsupported(format!("auth={other}"))),
@@ -104,6 +170,7 @@ pub(super) fn endpoint(url: &str, folder: &Path) -> Result<Endpoint> {
         files: None,
         zone: None,
         server,
+        discovery,
         auth,
         http_path,
     };
@@ -127,8 +194,8 @@ mod tests {
         let (address, endpoint) = parsed(url).unwrap();
         assert_eq!((address.server.port, address.server.tls), (10001, TlsMode::VerifyIdentity));
         assert_eq!(
-            (address.http_path.as_deref(), &address.auth),
-            (Some("gw/hive"), &HiveAuth::Kerberos("hive/edge@A.B".into()))
+            (address.http_path.as_deref(), address.principal()),
+            (Some("gw/hive"), Some("hive/edge@A.B".into()))
         );
         assert_eq!((endpoint.user.as_deref(), endpoint.revealed_password().unwrap().as_str()), (Some("etl"), "a&b=c"));
         assert!(
@@ -147,7 +214,7 @@ mod tests {
     #[test]
     fn an_option_that_would_be_overlooked_is_refused() {
         for options in
-            ["sll=true", "ssl=yes", "transportMode=htp", "serviceDiscoveryMode=zooKeeper", "auth=delegationToken"]
+            ["sll=true", "ssl=yes", "transportMode=htp", "serviceDiscoveryMode=zooKeeperHA", "auth=delegationToken"]
         {
             assert!(parsed(&format!("hive2://edge/;{options}")).is_err(), "{options}");
         }

@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 pub use alerts::{Alerts, ChannelSettings, EmailSettings, Route, SmtpSecurity};
 pub use connection::{Address, Endpoint, ServerAddress, TlsMode};
 pub use date::{BusinessDate, parse_duration};
-pub use hive::{HiveAddress, HiveAuth};
+pub use hive::{Discovery, HiveAddress, HiveAuth};
 use indexmap::IndexMap;
 pub use ingest::IngestSettings;
 use jiff::tz::TimeZone;

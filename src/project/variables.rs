@@ -133,7 +133,12 @@ impl Variables {
                     .hint(format!("pass --date or, to `ingest-layer datax`, -p -D{name}=VALUE")));
             }
             None if let Some(variable) = name.strip_prefix("env:") => {
-                std::env::var(variable).map_err(|_| unresolved("is not set in the environment"))?
+                let value = std::env::var(variable).map_err(|_| unresolved("is not set in the environment"))?;
+                // A server's log repeats the statement.
+                if ["PASS", "PWD", "SECRET", "TOKEN", "KEY"].iter().any(|word| variable.to_uppercase().contains(word)) {
+                    Secret::conceal(&value);
+                }
+                value
             }
             // A JVM's property, which only the server knows.
             None if name.starts_with("system:") => format!("${{{name}}}"),

@@ -7,7 +7,7 @@ use super::runner::Runner;
 use super::{Repeat, Script, Statement};
 use crate::connect::{Fate, OnNamed, params};
 use crate::error::{Error, Result};
-use crate::hiveql::Effect;
+use crate::hiveql::{Cleared, Effect};
 use crate::os::{digest, interrupt};
 use crate::state::{Lease, State};
 
@@ -28,11 +28,14 @@ pub struct Attempt<'a> {
     pub run_key: Option<&'a str>,
     /// When the backfill that this belongs to was first started, on the state database's clock.
     pub backfill_start: Option<i64>,
+    /// Whether other runs have been at work since its last try, and may have refilled a scratch table.
+    pub is_disturbed: bool,
     /// Runs every statement, whatever has gone before.
     pub force: bool,
 }
 
 struct Entry {
+    tables_key: String,
     is_guarded: bool,
     status: String,
     run_key: String,
@@ -115,11 +118,19 @@ impl Book<'_> {
     }
 
     fn settle(&mut self, script: &Script, runner: &mut Runner) -> Result<()> {
-        let sql = "SELECT statement_key, kind, status, run_key, place, operation, recorded_at FROM dwtasks_statements WHERE script_key = ?";
+        let sql = "SELECT statement_key, kind, status, run_key, place, operation, tables_key, recorded_at FROM dwtasks_statements WHERE script_key = ?";
         for row in self.attempt.state.fetch(sql, params![&self.key])? {
-            let [key, kind, status, run_key, place, operation] = std::array::from_fn(|at| row.text(at).to_owned());
-            let mut entry =
-                Entry { is_guarded: kind == GUARDED, status, run_key, place, operation, recorded_at: row.integer(6)? };
+            let [key, kind, status, run_key, place, operation, tables_key] =
+                std::array::from_fn(|at| row.text(at).to_owned());
+            let mut entry = Entry {
+                tables_key,
+                is_guarded: kind == GUARDED,
+                status,
+                run_key,
+                place,
+                operation,
+                recorded_at: row.integer(7)?,
+            };
             if entry.status == SENT {
                 let waits = entry.is_guarded && !self.attempt.force;
                 if !entry.operation.is_empty() {
@@ -154,6 +165,40 @@ impl Book<'_> {
         self.attempt.backfill_start.is_some_and(|start| entry.recorded_at >= start)
     }
 
+    /// A guarded write that has been edited is known only by its tables. In a finished script that is enough.
+    fn follow_edits(&mut self, script: &Script) -> Result<()> {
+        let current: BTreeSet<&String> = script.statements.iter().map(|statement| &statement.key).collect();
+        for statement in script.statements.iter().filter(|statement| statement.is_guarded()) {
+            let is_its_old_form = |(key, entry): &(&String, &Entry)| {
+                entry.is_guarded
+                    && entry.status != SENT
+                    && !current.contains(key)
+                    && entry.tables_key == statement.tables_key()
+            };
+            let old = (!self.earlier.contains_key(&statement.key))
+                .then(|| self.earlier.iter().find(is_its_old_form))
+                .flatten();
+            let Some((old_key, entry)) = old.map(|(key, entry)| (key.clone(), entry)) else { continue };
+            if entry.status == DONE && !self.attempt.force {
+                let message =
+                    format!("an earlier try made the write that was at {}, and this may be the same one", entry.place);
+                let hint = "put that statement back as it was, or pass --force to run all of the script as it is now";
+                return Err(Error::invalid(message).hint(hint).at(statement.source.place()));
+            } else if entry.status == FINISHED {
+                let sql = "UPDATE dwtasks_statements SET statement_key = ? WHERE script_key = ? AND statement_key = ?";
+                self.attempt.state.run(sql, params![&statement.key, &self.key, &old_key])?;
+                let moved = self.earlier.remove(&old_key);
+                self.earlier.extend(moved.map(|entry| (statement.key.clone(), entry)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether another date's run may have written over what it wrote.
+    fn may_be_stale(&self, statement: &Statement) -> bool {
+        self.attempt.is_disturbed && !statement.is_guarded() && statement.outline.clears == Cleared::Everything
+    }
+
     fn earlier(&self, statement: &Statement) -> Earlier {
         let Some(entry) = self.earlier.get(&statement.key) else { return Earlier::NotRun };
         let is_of_this_run = !self.run_key.is_empty() && entry.run_key == self.run_key;
@@ -161,6 +206,7 @@ impl Book<'_> {
         match self.is_of_this_backfill(entry) {
             _ if entry.status == SENT => Earlier::Started,
             true if statement.is_guarded() => Earlier::Final,
+            true if self.may_be_stale(statement) => Earlier::Started,
             true => Earlier::Done,
             false if self.attempt.force => Earlier::Started,
             false if statement.is_guarded() && (is_of_this_run || is_still_due) => Earlier::Final,
@@ -178,6 +224,7 @@ impl Book<'_> {
     }
 
     fn resume(&mut self, script: &Script) -> Result<BTreeSet<usize>> {
+        self.follow_edits(script)?;
         let known: Vec<_> = script.statements.iter().map(|one| (&one.outline, one.repeat, self.earlier(one))).collect();
         let finals = || {
             script
@@ -189,7 +236,8 @@ impl Book<'_> {
         };
         let is_finished = |statement: &&Statement| self.earlier[&statement.key].status == FINISHED;
         let everything = || Ok((0..known.len()).collect());
-        if self.earlier.values().any(|entry| entry.status == FINISHED && self.is_of_this_backfill(entry)) {
+        let is_fresh = !script.statements.iter().any(|statement| self.may_be_stale(statement));
+        if is_fresh && self.earlier.values().any(|entry| entry.status == FINISHED && self.is_of_this_backfill(entry)) {
             return everything();
         } else if let Some(zipper) =
             finals().filter(is_finished).find(|statement| statement.repeat == Repeat::Compounds)
@@ -208,6 +256,11 @@ impl Book<'_> {
             );
         }
         let skipped = resume::skipped(&known, self.attempt.backfill_start.is_some());
+        if let Some((index, table)) = resume::misled(&Vec::from_iter(known.iter().map(|known| known.0)), &skipped) {
+            let message = format!("it reads a temporary copy of {table}, which an earlier try has changed since");
+            let hint = format!("bring {table} back to what it was, and run it again with --force");
+            return Err(Error::refused(message).hint(hint).at(script.statements[index].source.place()));
+        }
         let kept: BTreeSet<&String> = skipped.iter().map(|&index| &script.statements[index].key).collect();
         // What is about to run again is done no longer, and until it runs, its rows may still be there.
         for key in self.earlier.keys().filter(|key| !kept.contains(key)) {
@@ -223,11 +276,24 @@ impl Book<'_> {
 
     fn enter(&self, statement: &Statement, operation: &str) -> Result<()> {
         let (state, kind) = (self.attempt.state, if statement.is_guarded() { GUARDED } else { REPEATABLE });
-        let sql = "REPLACE INTO dwtasks_statements (script_key, statement_key, kind, status, run_key, place, operation, recorded_at) \
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "REPLACE INTO dwtasks_statements (script_key, statement_key, kind, status, run_key, place, operation, tables_key, recorded_at) \
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let place = statement.source.place();
         state
-            .run(sql, params![&self.key, &statement.key, kind, SENT, &self.run_key, &place, operation, state.now()?])
+            .run(
+                sql,
+                params![
+                    &self.key,
+                    &statement.key,
+                    kind,
+                    SENT,
+                    &self.run_key,
+                    &place,
+                    operation,
+                    &statement.tables_key(),
+                    state.now()?
+                ],
+            )
             .map(drop)
     }
 

@@ -73,13 +73,12 @@ impl Statement {
     }
 
     fn is_guarded(&self) -> bool {
-        self.repeat.is_guarded()
+        matches!(self.repeat, Repeat::Doubles | Repeat::Compounds)
     }
-}
 
-impl Repeat {
-    fn is_guarded(self) -> bool {
-        matches!(self, Repeat::Doubles | Repeat::Compounds)
+    /// Stands for what it writes, whatever edits its text has had.
+    fn tables_key(&self) -> String {
+        digest(&self.outline.writes)
     }
 }
 
@@ -92,7 +91,40 @@ pub fn reader(project: &Project, variables: Variables) -> Result<SourceReader> {
     Ok(SourceReader::new(lexicon(project)?, variables))
 }
 
+/// What has been committed must be known at each statement.
+fn check_transactions(sources: &[Source], outlines: &[Outline], address: &Address) -> Result<()> {
+    let (mut open, mut has_appended) = (None, false);
+    for (source, outline) in sources.iter().zip(outlines) {
+        let is_ddl = outline.effect >= Effect::Define
+            && ["CREATE", "DROP", "ALTER", "TRUNCATE"].contains(&first_word(&source.text).as_str());
+        let squeezed = || source.text.to_lowercase().replace(char::is_whitespace, "");
+        match outline.effect {
+            Effect::Begin => (open, has_appended) = (Some(source), false),
+            Effect::Commit | Effect::Rollback => open = None,
+            Effect::Append => has_appended = true,
+            Effect::Session
+                if ["0", "off", "false"].iter().any(|off| squeezed().contains(&format!("autocommit={off}"))) =>
+            {
+                return Err(Error::unsupported("turning autocommit off")
+                    .hint("use BEGIN and COMMIT")
+                    .at(source.place()));
+            }
+            _ if is_ddl && open.is_some() && has_appended && !matches!(address, Address::Postgres(_)) => {
+                let error = Error::invalid("on this engine, this would commit the transaction that it is in");
+                return Err(error.hint("move it before BEGIN").at(source.place()));
+            }
+            _ => {}
+        }
+    }
+    open.map_or(Ok(()), |begin| Err(Error::invalid("this transaction is never committed").at(begin.place())))
+}
+
 impl Script {
+    /// Whether a second run could double something.
+    pub fn has_guarded_write(&self) -> bool {
+        self.statements.iter().any(Statement::is_guarded)
+    }
+
     pub fn new(project: &Project, name: &str, sources: Vec<Source>, date: Option<BusinessDate>) -> Result<Script> {
         let warehouse = project.warehouse()?;
         let spellings = |date: BusinessDate| {
@@ -103,16 +135,12 @@ impl Script {
         let dates = date.into_iter().flat_map(spellings).collect();
         let mut outliner = Outliner::new(lexicon(project)?, warehouse.address.default_database(), dates);
         let outlines: Vec<Outline> = sources.iter().map(|source| outliner.outline(&source.text)).collect();
-        let last = outlines.iter().rposition(|outline| (Effect::Begin..=Effect::Rollback).contains(&outline.effect));
-        if let Some(open) = last.filter(|&at| outlines[at].effect == Effect::Begin) {
-            return Err(Error::invalid("this transaction is never committed").at(sources[open].place()));
-        }
+        check_transactions(&sources, &outlines, &warehouse.address)?;
         // The embedded engine replaces what an earlier try appended.
         let repeats = resume::repeats(&outlines, matches!(warehouse.address, Address::Lake(_)));
         let mut seen = BTreeMap::<String, usize>::new();
         let statement = |((source, outline), repeat): ((Source, Outline), Repeat)| {
-            // A write that must not be repeated is the same one whatever edits its text has had.
-            let likeness = if repeat.is_guarded() { format!("{:?}", outline.writes) } else { digest([&source.text]) };
+            let likeness = digest(source.text.split_whitespace());
             let count = seen.entry(likeness.clone()).or_default();
             *count += 1;
             Statement { key: digest([likeness, count.to_string()]), source, outline, repeat, planned: None }

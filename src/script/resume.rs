@@ -3,35 +3,55 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Repeat;
-use crate::hiveql::{Effect, Outline};
+use crate::hiveql::{Cleared, Effect, Outline};
 
 pub fn repeats(outlines: &[Outline], replaces_appends: bool) -> Vec<Repeat> {
     // Tables with what they held before the script, that have gone into a write.
     let mut consumed = BTreeSet::<&String>::new();
-    let mut cleared_by = BTreeMap::<&String, usize>::new();
+    let mut cleared = BTreeMap::<&String, (usize, Cleared)>::new();
     let mut repeats = Vec::new();
-    for (index, Outline { effect, reads, writes, clears, .. }) in outlines.iter().enumerate() {
-        if *effect < Effect::Define {
-            repeats.push(Repeat::Always);
-            continue;
-        }
+    for (index, outline @ Outline { effect, reads, writes, clears, .. }) in outlines.iter().enumerate() {
         if *effect > Effect::Define {
-            consumed.extend(reads.iter().filter(|table| !cleared_by.contains_key(table)));
+            consumed.extend(reads.iter().filter(|table| !cleared.contains_key(table)));
         }
-        let clearers: Option<Vec<usize>> = writes.iter().map(|table| cleared_by.get(table).copied()).collect();
+        // Clearing the date undoes rows that were added to it, and nothing else.
+        let least = if outline.adds_to_the_date { Cleared::TheDate } else { Cleared::Everything };
+        let clearer = |table| cleared.get(table).filter(|(_, how)| *how >= least).map(|(at, _)| *at);
+        let clearers: Option<Vec<usize>> = writes.iter().map(clearer).collect();
+        // Statistics and the dropping of old partitions do not; a rename does.
+        let changes_rows = outline.moves_rows || *clears > Cleared::Nothing || writes.len() > 1;
         repeats.push(match (effect, clearers.into_iter().flatten().min()) {
+            _ if *effect < Effect::Define => Repeat::Always,
             (Effect::Define, _) => Repeat::Harmless,
-            _ if writes.iter().any(|table| consumed.contains(table)) => Repeat::Compounds,
+            _ if changes_rows && writes.iter().any(|table| consumed.contains(table)) => Repeat::Compounds,
             (Effect::Append, Some(clearer)) => Repeat::After(clearer),
             (Effect::Append, None) if !replaces_appends => Repeat::Doubles,
             _ => Repeat::Harmless,
         });
-        // An empty CREATE TABLE cannot be run again, so it clears nothing for a second try.
-        if *clears && *effect != Effect::Define {
-            cleared_by.extend(writes.iter().map(|table| (table, index)));
+        for table in writes {
+            if *clears > Cleared::Nothing {
+                cleared.insert(table, (index, *clears));
+            } else if outline.adopts_files && *effect == Effect::Define {
+                cleared.remove(table);
+            }
         }
     }
     repeats
+}
+
+/// A statement that would read a temporary table made anew from a table that has changed since, and that table.
+pub fn misled<'a>(outlines: &[&'a Outline], skipped: &BTreeSet<usize>) -> Option<(usize, &'a String)> {
+    let (mut copied, mut changed) = (BTreeSet::new(), BTreeSet::new());
+    for (index, outline) in outlines.iter().enumerate() {
+        if outline.effect == Effect::Session {
+            copied.extend(&outline.reads);
+        } else if skipped.contains(&index) {
+            changed.extend(outline.writes.iter().filter(|table| copied.contains(table)));
+        } else if let Some(table) = outline.reads_indirectly.iter().find(|table| changed.contains(table)) {
+            return Some((index, table));
+        }
+    }
+    None
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,12 +80,18 @@ pub fn skipped(statements: &[(&Outline, Repeat, Earlier)], resumes: bool) -> BTr
     };
     // A DELETE that ran again would take the rows of the INSERT that did not. One that is run again needs its DELETE.
     let (mut frozen, mut refilled, mut skipped) = (BTreeSet::new(), BTreeMap::new(), BTreeSet::new());
+    // A procedure may write, or undo, anything.
+    let mut precedes_a_procedure = false;
+    let last_final = statements.iter().rposition(|(.., earlier)| *earlier == Earlier::Final);
     for (index, (outline, repeat, earlier)) in lasting().rev() {
         let is_needed = outline.writes.iter().any(|table| refilled.get(table).is_some_and(|clearer| *clearer <= index));
         if *earlier == Earlier::Final {
             frozen.extend(&outline.writes);
+            precedes_a_procedure |= outline.is_opaque;
         }
         if *earlier == Earlier::Final
+            || precedes_a_procedure
+            || outline.is_opaque && Some(index) < last_final
             || outline.writes.iter().any(|table| frozen.contains(table))
             || index < start && !is_needed
         {
@@ -103,7 +129,17 @@ mod tests {
 
     #[test]
     fn a_zipper_is_told_from_a_scratch_table() {
-        let cases: [(&str, &[Repeat]); 5] = [
+        let cases: [(&str, &[Repeat]); 9] = [
+            (
+                "INSERT OVERWRITE TABLE b SELECT * FROM a; ANALYZE TABLE a; ALTER TABLE a DROP PARTITION (dt < 'today')",
+                &[Harmless; 3],
+            ),
+            ("DELETE FROM t WHERE opened = 'today'; UPDATE t SET n = n + 1", &[Harmless, Doubles]),
+            (
+                "INSERT OVERWRITE TABLE t PARTITION (dt = 'today') SELECT 1; INSERT INTO t PARTITION (dt = '9999') SELECT 1",
+                &[Harmless, Doubles],
+            ),
+            ("DROP TABLE t; CREATE EXTERNAL TABLE t (n INT); INSERT INTO t SELECT 1", &[Harmless, Harmless, Doubles]),
             (
                 "TRUNCATE tmp; INSERT INTO tmp SELECT * FROM s; INSERT OVERWRITE TABLE t SELECT * FROM tmp; DROP TABLE tmp",
                 &[Harmless, After(0), Harmless, Harmless],
@@ -129,6 +165,22 @@ mod tests {
         assert_eq!(left_out(script, &[Done, Done, Final, Started], true), [0, 2]);
         let script = "SET a = 1; TRUNCATE u; INSERT INTO u SELECT 1; INSERT INTO u SELECT 2";
         assert_eq!(left_out(script, &[NotRun, Done, Done, Started], true), [0; 0]);
+    }
+
+    #[test]
+    fn nothing_before_a_procedure_that_has_run_is_repeated() {
+        assert_eq!(left_out("TRUNCATE t; CALL fill(); TRUNCATE u", &[Done, Final, NotRun], false), [0, 1]);
+    }
+
+    #[test]
+    fn a_temporary_copy_cannot_be_made_again_once_its_table_has_changed() {
+        let outlines = outlines(
+            "CREATE TEMP TABLE c AS SELECT * FROM t; UPDATE t SET a = 1 FROM c; INSERT INTO t SELECT * FROM c",
+        );
+        let found = |skipped: &[usize]| {
+            misled(&Vec::from_iter(&outlines), &skipped.iter().copied().collect()).map(|found| found.0)
+        };
+        assert_eq!([found(&[]), found(&[1]), found(&[1, 2])], [None, Some(2), None]);
     }
 
     #[test]

@@ -3,9 +3,9 @@
 use std::sync::Mutex;
 
 use super::{Attempt, Statement};
-use crate::connect::{self, Fate, OnNamed, Output, Server};
+use crate::connect::{self, Fate, OnNamed, Output, Server, first_word};
 use crate::engine::{Engine, Written};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::Committed;
 use crate::hiveql::{Action, Effect};
 use crate::os::{digest, interrupt, lock};
@@ -19,6 +19,7 @@ pub struct Runner {
     engine: Kind,
     /// Whether a later try will ask what became of a statement.
     is_recorded: bool,
+    is_in_transaction: bool,
 }
 
 enum Kind {
@@ -40,7 +41,7 @@ impl Runner {
             Some(catalog) => Kind::Embedded { engine: Engine::new(catalog, project.zone())?, retry_key, inserts: 0 },
             None => Kind::Remote(connect::open_server(warehouse)?),
         };
-        Ok(Runner { engine, is_recorded: attempt.is_some() })
+        Ok(Runner { engine, is_recorded: attempt.is_some(), is_in_transaction: false })
     }
 
     pub fn is_embedded(&self) -> bool {
@@ -75,11 +76,19 @@ impl Runner {
                 engine.run(&planned.action, retry_key.as_deref(), output)
             }
             (Kind::Remote(server), _) => {
-                let _alone = (statement.outline.effect == Effect::Define).then(|| lock(&DEFINING));
+                let effect = statement.outline.effect;
+                self.is_in_transaction = effect == Effect::Begin
+                    || self.is_in_transaction && ![Effect::Commit, Effect::Rollback].contains(&effect);
+                // Whoever has the lock may be waiting for this transaction.
+                let _alone = (effect == Effect::Define && !self.is_in_transaction).then(|| lock(&DEFINING));
                 if is_asked_after {
                     server.keep_running();
                 }
-                let rows = server.submit(&statement.source.text, on_named, output)?;
+                // A procedure may have committed part of its work.
+                let is_procedure = ["CALL", "DO", "EXECUTE"].contains(&first_word(&statement.source.text).as_str());
+                let rows = server
+                    .submit(&statement.source.text, on_named, output)
+                    .map_err(|error| Error { in_doubt: error.in_doubt || is_procedure, ..error })?;
                 let target = Vec::from_iter(statement.outline.writes.iter().cloned()).join(", ");
                 let committed = Committed { atomic: true, ..Committed::default() };
                 Ok(statement.outline.moves_rows.then_some(Written { target, rows, committed }))

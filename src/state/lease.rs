@@ -70,6 +70,11 @@ impl Lease {
         Ok(Lease { grant, _renewals: renewals })
     }
 
+    /// How many have held it, from 1.
+    pub fn number(&self) -> i64 {
+        self.grant.fence
+    }
+
     /// Call just before publishing.
     pub fn confirm(&self) -> Result<()> {
         if self.grant.renew()? { Ok(()) } else { Err(Error::unavailable("another run has taken over the write")) }

@@ -80,6 +80,8 @@ pub struct Context {
     pub run: RunId,
     /// Tells a retry from a new run, where the scheduler lets us know.
     pub run_key: Option<String>,
+    /// Where the scheduler tells it.
+    pub try_number: Option<u32>,
     pub output: OutputFormat,
 }
 

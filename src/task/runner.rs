@@ -133,6 +133,7 @@ impl<T: Task> Run<T> {
             project,
             run: self.id.clone(),
             run_key: self.identity.key.clone(),
+            try_number: self.identity.try_number,
             output: self.flags.output(),
         });
         if self.role() != Role::Offline {

@@ -79,6 +79,40 @@ fn a_backfill_can_start_over() {
     assert!(steps.len() == 9 && steps.iter().all(|step| step.ends_with("done")), "{steps:?}");
 }
 
+#[test]
+fn a_resumed_backfill_refills_a_scratch_table_that_the_night_has_used() {
+    let sandbox = with_tables(&["t", "gate"]);
+    sandbox.sql("CREATE TABLE tmp (n INT); INSERT INTO gate PARTITION (dt = '2024-01-15') VALUES (1), (2)");
+    sandbox.write("layer/1.sql", "INSERT OVERWRITE TABLE tmp SELECT day('${dt}')");
+    let gated = "SELECT n + nvl((SELECT n FROM gate WHERE dt = '${dt}'), 0) FROM tmp";
+    sandbox.write("layer/2.sql", format!("INSERT OVERWRITE TABLE t PARTITION (dt = '${{dt}}') {gated}"));
+    sandbox.run(BACKFILL).exits(3);
+    sandbox.ok("ingest-layer layer --date 2024-01-20");
+    sandbox.sql("INSERT OVERWRITE TABLE gate PARTITION (dt = '2024-01-15') VALUES (0)");
+    sandbox.ok(BACKFILL);
+    assert_eq!(sandbox.sql("SELECT n FROM t ORDER BY dt"), ["14", "15", "16", "20"]);
+}
+
+#[test]
+fn a_parameter_of_a_sourced_file_tells_two_runs_apart() {
+    let sandbox = zipper("source inner.hql");
+    sandbox.write("inner.hql", "INSERT OVERWRITE TABLE t SELECT n + ${amount} FROM t");
+    for amount in [1, 10, 10] {
+        sandbox.ingest(&format!("zip.sql --param amount={amount}")).exits(0);
+    }
+    assert_eq!(sandbox.sql("SELECT * FROM t"), ["11"]);
+}
+
+#[test]
+fn a_loop_around_the_hive_form_is_no_retry_and_its_retry_goes_on_where_it_ended() {
+    let sandbox = zipper("");
+    let airflow = "AIRFLOW_CTX_DAG_ID=d AIRFLOW_CTX_DAG_RUN_ID=r AIRFLOW_CTX_TASK_ID=t AIRFLOW_CTX_TRY_NUMBER";
+    for try_number in [1, 1, 2, 2, 2] {
+        sandbox.ok(&format!("{airflow}={try_number} ingest-layer hive -e '{DIRECT}'"));
+    }
+    assert_eq!(sandbox.sql("SELECT * FROM t"), ["3"]);
+}
+
 fn zipper(script: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.sql("CREATE TABLE t (n INT); CREATE TABLE tmp (n INT); INSERT INTO t VALUES (0)");

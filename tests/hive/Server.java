@@ -1,17 +1,29 @@
 import com.unboundid.ldap.listener.InMemoryDirectoryServer;
 import com.unboundid.ldap.listener.InMemoryDirectoryServerConfig;
 import com.unboundid.ldap.listener.InMemoryListenerConfig;
+import java.io.File;
 import java.io.PrintWriter;
+import java.lang.reflect.Method;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.curator.framework.CuratorFramework;
+import org.apache.curator.framework.CuratorFrameworkFactory;
+import org.apache.curator.retry.RetryOneTime;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hive.service.cli.CLIService;
 import org.apache.hive.service.cli.thrift.ThriftBinaryCLIService;
 import org.apache.hive.service.cli.thrift.ThriftCLIService;
 import org.apache.hive.service.cli.thrift.ThriftHttpCLIService;
+import org.apache.hive.service.server.HiveServer2;
+import org.apache.zookeeper.server.ServerCnxnFactory;
+import org.apache.zookeeper.server.ZooKeeperServer;
 import org.eclipse.jetty.server.ServerConnector;
 
 /** One HiveServer2 behind several doors. Each argument is TRANSPORT-LOGIN, and then perhaps tls, int or conf. */
@@ -41,19 +53,36 @@ public class Server {
         hive.init(conf);
         hive.start();
         try (PrintWriter ports = new PrintWriter("ports")) {
+            ServerCnxnFactory keeper = ServerCnxnFactory.createFactory(new InetSocketAddress(LOOPBACK, 0), 100);
+            keeper.startup(new ZooKeeperServer(new File("zookeeper"), new File("zookeeper"), 2000));
+            ports.println("zookeeper " + keeper.getLocalPort());
+            CuratorFramework listing = CuratorFrameworkFactory.newClient("127.0.0.1:" + keeper.getLocalPort(), new RetryOneTime(100));
+            listing.start();
             for (String door : doors) {
-                ports.println(door + " " + open(hive, new HiveConf(conf), Arrays.asList(door.split("-"))));
+                HiveConf own = new HiveConf(conf);
+                int port = open(hive, own, Arrays.asList(door.split("-")));
+                ports.println(door + " " + port);
+                // Each door has a namespace, which also lists a server that has died.
+                listing.create().creatingParentsIfNeeded().forPath("/" + door + "/dead", ("127.0.0.1:" + freePort()).getBytes());
+                listing.create().forPath("/" + door + "/serverUri=localhost:" + port, entry(own).getBytes());
             }
         }
         System.out.println("ready");
         Thread.currentThread().join();
     }
 
+    /** What HiveServer2's own code publishes of these settings. */
+    private static String entry(HiveConf conf) throws Exception {
+        conf.set("hive.server2.thrift.bind.host", "localhost");
+        Map<String, String> published = new LinkedHashMap<>();
+        Method publish = HiveServer2.class.getDeclaredMethod("addConfsToPublish", HiveConf.class, Map.class, String.class);
+        publish.setAccessible(true);
+        publish.invoke(new HiveServer2(), conf, published, "localhost");
+        return published.entrySet().stream().map(Object::toString).collect(Collectors.joining(";"));
+    }
+
     private static int open(CLIService hive, HiveConf conf, List<String> door) throws Exception {
-        int port;
-        try (ServerSocket free = new ServerSocket(0, 1, LOOPBACK)) {
-            port = free.getLocalPort();
-        }
+        int port = freePort();
         conf.set("hive.server2.transport.mode", door.get(0));
         conf.set("hive.server2.authentication", door.get(1).toUpperCase());
         conf.setInt("hive.server2.thrift.port", port);
@@ -64,6 +93,12 @@ public class Server {
         service.init(conf);
         service.start();
         return port;
+    }
+
+    private static int freePort() throws Exception {
+        try (ServerSocket free = new ServerSocket(0, 1, LOOPBACK)) {
+            return free.getLocalPort();
+        }
     }
 
     /** Hive's own takes no notice of hive.server2.thrift.bind.host. */

@@ -67,9 +67,10 @@ impl WarehouseDialect for HiveDialect {
         format!("{sql} RLIKE {}", self.quote_text(pattern))
     }
 
-    /// Hive's hash is linear, so a sum of them would miss a change that another cancels.
+    /// Hive's hash is linear, so a sum of them would miss a change that another cancels. It also takes NULL for 0.
     fn checksum(&self, columns: &[String]) -> String {
-        format!("sum(crc32(CAST(hash({}) AS string)))", columns.join(", "))
+        let cells: Vec<_> = columns.iter().map(|column| format!("{column}, {column} IS NULL")).collect();
+        format!("sum(crc32(CAST(hash({}) AS string)))", cells.join(", "))
     }
 
     fn refresh(&self, table: &str, partition: &str) -> Option<String> {

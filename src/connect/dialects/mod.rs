@@ -74,6 +74,11 @@ pub trait WarehouseDialect: Dialect {
         true
     }
 
+    /// Where a decimal can be NaN: the condition that it is not.
+    fn decimal_is_number(&self, _sql: &str) -> Option<String> {
+        None
+    }
+
     /// An aggregate that changes with any of these columns' values.
     fn checksum(&self, columns: &[String]) -> String;
 

@@ -85,6 +85,10 @@ impl WarehouseDialect for PostgresDialect {
         format!("{sql} ~ {}", self.quote_text(pattern))
     }
 
+    fn decimal_is_number(&self, sql: &str) -> Option<String> {
+        Some(format!("{sql} <> 'NaN'"))
+    }
+
     fn checksum(&self, columns: &[String]) -> String {
         format!("sum(hashtext(CAST(ROW({}) AS text)))", columns.join(", "))
     }

@@ -38,10 +38,10 @@ impl Binary {
         let is_framed = login.address.auth != HiveAuth::NoSasl;
         let mut binary = Binary { stream, socket, patience: Duration::ZERO, is_framed, protection: None };
         binary.set_patience(login.patience.min(CONNECT_TIMEOUT))?;
-        match &login.address.auth {
-            HiveAuth::NoSasl => Ok(()),
-            HiveAuth::Password => binary.give_password(login),
-            HiveAuth::Kerberos(principal) => binary.give_ticket(principal),
+        match login.address.principal() {
+            Some(principal) => binary.give_ticket(&principal),
+            None if is_framed => binary.give_password(login),
+            None => Ok(()),
         }
         .map_err(|error| if error.in_doubt { error.hint(super::rpc::MISMATCH) } else { error })?;
         binary.set_patience(login.patience).map(|()| binary)

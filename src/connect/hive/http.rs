@@ -9,7 +9,7 @@ use super::gssapi::Kerberos;
 use super::rpc::{Login, MISMATCH, Transport, WRONG_LOGIN, not_hive};
 use crate::connect::tls;
 use crate::error::{Error, Result};
-use crate::project::{HiveAuth, TlsMode};
+use crate::project::TlsMode;
 
 pub struct Http {
     agent: ureq::Agent,
@@ -36,11 +36,11 @@ impl Http {
     }
 
     fn authorization(&self) -> Result<String> {
-        Ok(match &self.login.address.auth {
-            HiveAuth::Kerberos(principal) => {
-                format!("Negotiate {}", STANDARD.encode(Kerberos::to(principal)?.step(&[])?.0))
+        Ok(match self.login.address.principal() {
+            Some(principal) => {
+                format!("Negotiate {}", STANDARD.encode(Kerberos::to(&principal)?.step(&[])?.0))
             }
-            _ => format!("Basic {}", STANDARD.encode(format!("{}:{}", self.login.user, self.login.password))),
+            None => format!("Basic {}", STANDARD.encode(format!("{}:{}", self.login.user, self.login.password))),
         })
     }
 }

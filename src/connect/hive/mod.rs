@@ -8,6 +8,7 @@ mod operation;
 mod rows;
 mod rpc;
 mod value;
+mod zookeeper;
 
 use std::sync::{Arc, Mutex};
 
@@ -18,10 +19,10 @@ use super::dialects::WarehouseDialect;
 use super::dialects::hive::{Hive, KEEP_RUNNING, Spark};
 use super::server::{Fate, ListedColumn, OnNamed, Output, Server};
 use super::{Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, rows_in};
-use crate::error::{Error, Kind, Result};
+use crate::error::{At, Error, Kind, Result};
 use crate::model::Column;
 use crate::os::interrupt::{self, OnStop};
-use crate::os::lock;
+use crate::os::{digest, lock};
 use crate::project::{Endpoint, HiveAddress};
 
 /// Version 10, counted from 0. A server answers with the lower of this and its own; columns came with version 6.
@@ -32,6 +33,9 @@ const ANONYMOUS: &str = "anonymous";
 
 pub struct HiveServer {
     rpc: Rpc,
+    login: Login,
+    /// The others that ZooKeeper lists.
+    peers: Vec<HiveAddress>,
     /// A TSessionHandle.
     session: Value,
     engine: &'static dyn WarehouseDialect,
@@ -55,8 +59,25 @@ fn abandon(login: &Login, session: Value, running: Option<Operation>) -> Result<
     rpc.call("CloseSession", [(1, session)]).and(cancelled)
 }
 
+fn place(address: &HiveAddress) -> String {
+    format!("{}:{}", address.server.host, address.server.port)
+}
+
 impl HiveServer {
     pub fn open(address: &HiveAddress, endpoint: &Endpoint) -> Result<Self> {
+        let Some(discovery) = &address.discovery else { return Self::at(address, endpoint, Vec::new()) };
+        let (listed, mut opened) =
+            (zookeeper::servers(address, discovery)?, Err(Error::unavailable("ZooKeeper lists no server")));
+        for server in &listed {
+            opened = opened.or_else(|error| match error.kind {
+                Kind::Unavailable => Self::at(server, endpoint, listed.clone()).at(place(server)),
+                _ => Err(error),
+            });
+        }
+        opened
+    }
+
+    fn at(address: &HiveAddress, endpoint: &Endpoint, peers: Vec<HiveAddress>) -> Result<Self> {
         let or_anonymous = |given: String| if given.is_empty() { ANONYMOUS.into() } else { given };
         let login = Login {
             address: address.clone(),
@@ -81,7 +102,7 @@ impl HiveServer {
         let product = rpc.call("GetInfo", [(1, session.clone()), (2, Value::I32(DBMS_NAME))])?[2][1].text();
         let running = Arc::<Mutex<Option<Operation>>>::default();
         let on_stop = interrupt::on_stop({
-            let (session, running) = (session.clone(), running.clone());
+            let (login, session, running) = (login.clone(), session.clone(), running.clone());
             move || {
                 let running = lock(&running).clone();
                 if let Err(error) = abandon(&login, session, running) {
@@ -96,6 +117,8 @@ impl HiveServer {
             described: None,
             _on_stop: on_stop,
             rpc,
+            login,
+            peers,
             session,
             running,
         })
@@ -122,7 +145,11 @@ impl HiveServer {
         let request = [(1, self.session.clone()), (2, sql.into()), (4, Value::Bool(true))];
         let response = self.rpc.call("ExecuteStatement", request)?;
         let ids = [&self.session[1], &response[2][1]].into_iter().flat_map(|id| [id[1].bytes(), id[2].bytes()]);
-        on_named(&ids.map(hex::encode).collect::<Vec<_>>().join("-"));
+        on_named(&format!(
+            "{}@{}",
+            ids.map(hex::encode).collect::<Vec<_>>().join("-"),
+            digest([place(&self.login.address)])
+        ));
         self.finish(&response)
     }
 
@@ -186,21 +213,25 @@ impl Server for HiveServer {
     }
 
     fn settle(&mut self, name: &str, waits: bool) -> Result<Fate> {
+        // Only the server that was sent it knows it.
+        let (name, server) = name.split_once('@').unwrap_or((name, ""));
+        let peer = self.peers.iter().find(|peer| digest([place(peer)]) == server);
+        let mut other =
+            peer.map(|peer| Rpc::connect(&Login { address: peer.clone(), ..self.login.clone() })).transpose()?;
+        let rpc = other.as_mut().unwrap_or(&mut self.rpc);
         let ids: Vec<Value> = name.split('-').filter_map(|part| hex::decode(part).ok()).map(Value::Bytes).collect();
         let handle = |at: usize| Value::Struct(vec![(1, ids[at].clone()), (2, ids[at + 1].clone())]);
         if ids.len() != 4 {
             return Ok(Fate::Unknown);
         }
         let operation = Operation(Value::Struct(vec![(1, handle(2)), (2, Value::I32(0)), (3, Value::Bool(false))]));
-        let cancelled = if waits { Ok(()) } else { operation.cancel(&mut self.rpc) };
-        let ended = operation.finish(&mut self.rpc);
+        let cancelled = if waits { Ok(()) } else { operation.cancel(rpc) };
+        let ended = operation.finish(rpc);
         // Nobody else is left to close it.
-        let _ = self.rpc.call("CloseSession", [(1, Value::Struct(vec![(1, handle(0))]))]);
+        let _ = rpc.call("CloseSession", [(1, Value::Struct(vec![(1, handle(0))]))]);
         match ended {
             Ok(_) => Ok(Fate::Done),
-            Err(error) if self.rpc.is_broken() => {
-                Err(Error { kind: Kind::Unavailable, ..cancelled.err().unwrap_or(error) })
-            }
+            Err(error) if rpc.is_broken() => Err(Error { kind: Kind::Unavailable, ..cancelled.err().unwrap_or(error) }),
             Err(error) => Ok(if error.in_doubt { Fate::Unknown } else { Fate::Failed }),
         }
     }

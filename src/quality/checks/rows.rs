@@ -119,7 +119,8 @@ impl RowRule for Range {
         let side = |(comparison, bound): &(&str, Option<String>)| {
             Some(scope.literal(bound.as_ref()?, compared).map(|bound| format!("{value} {comparison} {bound}")))
         };
-        Ok((column, sides.iter().filter_map(side).collect::<Result<Vec<_>>>()?.join(" AND ")))
+        let is_number = scope.dialect.decimal_is_number(&value).filter(|_| matches!(compared, ColumnType::Decimal(..)));
+        Ok((column, sides.iter().filter_map(side).chain(is_number.map(Ok)).collect::<Result<Vec<_>>>()?.join(" AND ")))
     }
 
     fn complaint(&self) -> String {

@@ -3,6 +3,7 @@ CREATE TABLE IF NOT EXISTS dwtasks_statements (
   script_key VARCHAR(64) NOT NULL,
   statement_key VARCHAR(64) NOT NULL,
   kind VARCHAR(16) NOT NULL,
+  tables_key VARCHAR(64) NOT NULL,
   status VARCHAR(16) NOT NULL,
   run_key VARCHAR(64) NOT NULL,
   place {long_text} NOT NULL,
@@ -15,5 +16,8 @@ CREATE TABLE IF NOT EXISTS dwtasks_statements (
 CREATE TABLE IF NOT EXISTS dwtasks_backfills (
   backfill_key VARCHAR(64) NOT NULL PRIMARY KEY,
   started_at BIGINT NOT NULL,
-  dates_done INTEGER NOT NULL
+  dates_done INTEGER NOT NULL,
+  -- Its last try, and when that began.
+  run_id VARCHAR(64) NOT NULL,
+  tried_at BIGINT NOT NULL
 ) {table_options};
