@@ -23,7 +23,7 @@ pub fn next(rest: &str, lexicon: &Lexicon) -> (Piece, usize) {
     let closed = |piece, length: Option<usize>| length.map_or((Piece::Unclosed, rest.len()), |length| (piece, length));
     match first {
         _ if first.is_whitespace() => (Piece::Space, run_of(char::is_whitespace)),
-        _ if starts_line_comment(rest, lexicon) => (Piece::Comment, rest.find('\n').unwrap_or(rest.len())),
+        _ if starts_line_comment(rest, lexicon) => (Piece::Comment, rest.find(['\n', '\r']).unwrap_or(rest.len())),
         '/' if rest.starts_with("/*") => {
             let piece = if rest[2..].starts_with(['+', '!']) { Piece::Hint } else { Piece::Comment };
             closed(piece, comment_length(rest, lexicon.nests_comments))

@@ -65,6 +65,7 @@ mod tests {
         let statements = split(script, &hive::LEXICON).unwrap();
         let found: Vec<_> = statements.iter().map(|statement| (statement.line, statement.text.trim_end())).collect();
         assert_eq!(found, [(2, "SELECT 1"), (5, "SELECT /*+ MAPJOIN(a) */ ';--'")]);
+        assert_eq!(texts("-- note\rSELECT 1", &hive::LEXICON), ["SELECT 1"]);
         for broken in ["SELECT 1;\n/* open", "SELECT 1;\nSELECT 'a; DROP TABLE t", "/* a /* b */\nDROP TABLE t; */"] {
             assert_eq!(split(broken, &hive::LEXICON).unwrap_err().1, 2, "{broken}");
         }
