@@ -164,7 +164,9 @@ start_spark() {
   local port active setting settings=()
   port=$(free_port)
   read -r _ active _ <<<"$DWTASKS_TEST_HDFS"
-  for setting in ui.enabled=false driver.bindAddress=127.0.0.1 driver.host=127.0.0.1 sql.shuffle.partitions=2 \
+  # The embedded metastore keeps a connection for each thread, and hangs once its pool of ten is spent.
+  for setting in hadoop.datanucleus.connectionPoolingType=NONE \
+    ui.enabled=false driver.bindAddress=127.0.0.1 driver.host=127.0.0.1 sql.shuffle.partitions=2 \
     hadoop.dfs.replication=1 "hadoop.fs.defaultFS=hdfs://127.0.0.1:$active" "local.dir=$scratch/spark" \
     "sql.warehouse.dir=hdfs://127.0.0.1:$active/spark"; do settings+=(--conf "spark.$setting"); done
   SPARK_HOME=$(echo "$tools"/spark/lib/python*/site-packages/pyspark)

@@ -117,6 +117,8 @@ def test_a_load_is_registered_and_counted(project, warehouse):
     assert "format" in project.run(load_into(project, f"{folder}/plain", **text), 2)["error"]["message"]
     assert "partitions" in project.run(load_into(project, f"{folder}/t/dt=1"), 2)["error"]["message"]
     assert "no partition is registered" in project.run(load_into(project, f"{folder}/other/dt=1"))["warnings"][0]
+    misplaced = f"${{warehouse_dir}}/wrong/{warehouse.schema}.db/plain"
+    assert "lies in" in project.run(load_into(project, misplaced), 2)["error"]["message"]
     project.run(
         f"""dwtasks sql -e "CREATE EXTERNAL TABLE named {columns} PARTITIONED BY (dt STRING)
         ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' LOCATION '{folder}/elsewhere'" """

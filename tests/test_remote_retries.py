@@ -115,6 +115,29 @@ def test_a_retry_goes_on_after_the_append_that_was_made(project, warehouse):
 
 
 @on("postgres")
+def test_a_run_that_follows_a_failed_one_repeats_no_append_of_an_earlier_script(project, warehouse):
+    prepare(project, warehouse)
+    project.write("layer/1.sql", "INSERT INTO t VALUES (1)")
+    project.write("layer/2.sql", "INSERT INTO later SELECT * FROM t")
+    run = "ingest-layer layer --date 2024-01-15"
+    project.run(run, 4)
+    warehouse.sql("CREATE TABLE later (id INT)")
+    project.run(run)
+    assert count(warehouse) == 1
+    assert "adds to it" in project.run(run)["warnings"][0]
+    assert count(warehouse) == 2
+
+
+@on("postgres")
+def test_a_zipper_of_update_and_insert_runs_once_for_a_date(project, warehouse):
+    prepare(project, warehouse)
+    project.write("load.sql", "UPDATE t SET id = 0; INSERT INTO t SELECT id FROM one")
+    for _ in range(2):
+        project.run(RUN)
+    assert warehouse.sql("SELECT * FROM t") == [(1,)]
+
+
+@on("postgres")
 def test_taking_out_the_append_that_was_made_does_not_lose_the_next(project, warehouse):
     prepare(project, warehouse)
     project.write("load.sql", "INSERT INTO t VALUES (1);\nINSERT INTO t VALUES (1 / 0)")

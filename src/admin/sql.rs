@@ -82,7 +82,7 @@ impl Sql {
             self.format.unwrap_or(if context.output == OutputFormat::Text { Format::Table } else { Format::Json });
         let printer =
             Printer { format, is_hive: project.has_metastore(), columns: Vec::new(), table: Vec::new(), rows: 0 };
-        script.run(project, None, &mut Screen { printer, discard: Discard, report, rows: 0, rows_written: 0 })
+        script.run(project, None, &mut Screen { printer, discard: Discard, report, rows: 0, rows_written: 0 }).map(drop)
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Outline {
     pub clears: Cleared,
     /// Whether it only adds rows, and names no partition but the date's.
     pub adds_to_the_date: bool,
+    /// Whether it changes rows where they are, as UPDATE and MERGE do.
+    pub updates: bool,
     /// Whether it creates an external table, which takes up any files that a DROP has left.
     pub adopts_files: bool,
     /// Whether it may read and write anything, as a procedure does.
@@ -197,6 +199,7 @@ impl Outliner {
                 (Verb::Delete, Some(at)) => self.dates.cleared_by(&words.rest()[at + 1..]),
                 _ => Cleared::Nothing,
             });
+            outline.updates |= verb == Verb::Change;
             only_adds &= verb == Verb::Insert && partition > Cleared::Nothing;
             effect =
                 effect.max(if matches!(verb, Verb::Insert | Verb::Change) { Effect::Append } else { Effect::Replace });

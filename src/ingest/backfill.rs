@@ -28,7 +28,7 @@ impl<'a> Backfill<'a> {
         let sql = "SELECT started_at, dates_done, run_id, tried_at FROM dwtasks_backfills WHERE backfill_key = ?";
         if let Some(last) = state.fetch(sql, params![&backfill.key])?.pop().filter(|_| !restarts) {
             tracing::warn!(
-                "this backfill goes on where it stopped, after {} dates; --restart runs all of it",
+                "this backfill goes on where it stopped, after {} dates; --from with the date that failed redoes all of that date",
                 last.text(1)
             );
             let others = "SELECT 1 FROM dwtasks_runs WHERE task = 'ingest-layer' AND run_id NOT IN (?, ?) \

@@ -35,7 +35,7 @@ impl Destination {
             _ if writer.is_export => Ok(None),
             Some(catalog) => Ok(writer.system.is_local().then(|| Self::in_lake(writer, &catalog)).flatten()),
             None => match (metastore(project)?, &writer.table) {
-                (Some(catalog), _) => Self::on_server(writer, catalog),
+                (Some(catalog), _) => Self::on_server(writer, catalog, project),
                 (None, Some(table)) => {
                     Err(Error::invalid(format!("the warehouse has no metastore to register {table} in")))
                 }
@@ -58,13 +58,14 @@ impl Destination {
         })
     }
 
-    fn on_server(writer: &FileWriter, catalog: ServerCatalog) -> Result<Option<Destination>> {
+    fn on_server(writer: &FileWriter, catalog: ServerCatalog, project: &Project) -> Result<Option<Destination>> {
         let (folder, partition) = split_partition(&writer.folder);
         let url = writer.system.shown(folder);
+        let is_in_warehouse = project.warehouse_folder().is_some_and(|root| url.starts_with(&root));
         let found = writer
             .table
             .as_ref()
-            .map_or_else(|| catalog.hive_table_at(&url), |name| catalog.hive_table(name).map(Some))?;
+            .map_or_else(|| catalog.hive_table_at(&url, is_in_warehouse), |name| catalog.hive_table(name).map(Some))?;
         let Some(HiveTable { table, location, layout, takes_no_files }) = found else { return Ok(None) };
         if !HiveTable::is_same_folder(&location, &url) {
             return Err(Error::invalid(format!("{} lies in {location}, and the job writes below {url}", table.name)));

@@ -81,14 +81,12 @@ fn check_names(
         (Reader::Files(reader), _) => reader.columns.is_none(),
         (Reader::Stream(_), _) => false,
     };
-    let only_in = |these: &[String], those: &[String]| {
-        these.iter().filter(|name| !those.contains(name)).cloned().collect::<Vec<_>>().join(", ")
+    let only_in = |side: &str, these: &[String], those: &[String]| {
+        let names: Vec<&str> = these.iter().filter(|name| !those.contains(name)).map(String::as_str).collect();
+        (!names.is_empty()).then(|| format!("only the {side} has [{}]", names.join(", ")))
     };
-    let difference = format!(
-        "only the source has [{}], and only the target has [{}]",
-        only_in(&source, &target),
-        only_in(&target, &source)
-    );
+    let sides = [only_in("source", &source, &target), only_in("target", &target, &source)];
+    let difference = Vec::from_iter(sides.into_iter().flatten()).join(", and ");
     check_width(source.len(), target.len()).map_err(|error| {
         if source[0].is_empty() { error } else { Error { message: format!("{error}: {difference}"), ..error } }
     })?;

@@ -143,7 +143,7 @@ impl HiveForm {
             force: self.force,
         };
         let mut console = Console { form: self, report, unseen, printer: Printer::default(), discard: Discard };
-        script.run(project, Some(&attempt), &mut console)
+        script.run(project, Some(&attempt), &mut console).map(drop)
     }
 }
 

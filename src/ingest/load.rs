@@ -208,7 +208,7 @@ impl Transfer<'_> {
             && !split_partition(&writer.folder).1.is_empty()
         {
             tracing::warn!(
-                "{}: no partition is registered, since no table is named as its folder; give the writer `table`",
+                "{}: no partition is registered, since no table of its folder's name lies there; give the writer `table`",
                 self.load.name
             );
         }

@@ -34,7 +34,7 @@ use crate::connect::{Discard, Output};
 use crate::error::{At, Error, Kind, Result};
 use crate::os::{digest, lock};
 use crate::project::{BusinessDate, FROM_DATE, Variables};
-use crate::script::{Attempt, Ending, Observer, Statement};
+use crate::script::{Attempt, Ending, Observer, Page, Statement};
 use crate::task::{Context, Role, Task};
 
 /// Run DataX jobs and Hive SQL for a business date
@@ -107,18 +107,19 @@ impl IngestLayer {
         backfill: Option<&Backfill>,
         context: &Context,
         report: &Mutex<Ingested>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Page>> {
         let stages = plan::plan(&context.project, &self.targets, date, &self.params, self.check)?;
         if self.check {
             lock(report)
                 .steps
                 .extend(stages.iter().flat_map(|stage| stage.step_names()).map(|name| StepReport::planned(name, date)));
-            return Ok(());
+            return Ok(Vec::new());
         }
         let run_key = context.run_key.clone().or(backfill.map(Backfill::run_key));
         let (run_key, backfill_start, force) =
             (run_key.as_deref(), backfill.map(|backfill| backfill.started_at), self.force);
         let is_disturbed = backfill.is_some_and(|backfill| backfill.is_disturbed);
+        let pages = Mutex::new(Vec::new());
         stages.iter().try_for_each(|stage| match stage {
             Stage::Loads(loads) => self.run_loads(
                 loads,
@@ -138,10 +139,14 @@ impl IngestLayer {
                         is_disturbed,
                         force,
                     };
-                    script.run(&context.project, Some(&attempt), &mut Steps { date, report, discard: Discard })
+                    let page =
+                        script.run(&context.project, Some(&attempt), &mut Steps { date, report, discard: Discard })?;
+                    lock(&pages).extend(page);
+                    Ok(())
                 })
             }
-        })
+        })?;
+        Ok(std::mem::take(&mut lock(&pages)))
     }
 
     fn run_loads(&self, loads: &[Load], choices: Choices, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
@@ -158,7 +163,7 @@ impl IngestLayer {
 
     fn run_dates(&self, dates: &[BusinessDate], context: &Context, report: &Mutex<Ingested>) -> Result<()> {
         if self.check {
-            return dates.iter().try_for_each(|&date| self.run_date(date, None, context, report).at(date));
+            return dates.iter().try_for_each(|&date| self.run_date(date, None, context, report).at(date).map(drop));
         }
         let warehouse = context.project.warehouse().map(|warehouse| warehouse.address.to_string()).unwrap_or_default();
         // DolphinScheduler gives a rerun another instance id.
@@ -166,12 +171,18 @@ impl IngestLayer {
         let command = format!("{:?} {params:?} {warehouse} {}", self.targets, context.project.folder.display());
         let key = digest(dates.iter().map(BusinessDate::to_string).chain([command]));
         let backfill = Backfill::open(context, key, self.restart)?;
+        let mut pages = Vec::new();
         for (index, &date) in dates.iter().enumerate().skip(backfill.dates_done) {
-            self.run_date(date, Some(&backfill), context, report).at(date)?;
+            pages.extend(self.run_date(date, Some(&backfill), context, report).at(date)?);
             backfill.record(index + 1)?;
         }
+        close(pages, context);
         backfill.finish()
     }
+}
+
+fn close(pages: Vec<Page>, context: &Context) {
+    pages.into_iter().for_each(|page| page.close(&context.state));
 }
 
 /// Reports a script's writes, and has no use for its rows.
@@ -198,7 +209,7 @@ impl Task for IngestLayer {
         match (&self.form, self.date, self.from.zip(self.to)) {
             (Some(Form::Datax(form)), ..) => form.run(context, report),
             (Some(Form::Hive(form)), ..) => form.run(context, report),
-            (None, Some(date), _) => self.run_date(date, None, context, report),
+            (None, Some(date), _) => self.run_date(date, None, context, report).map(|pages| close(pages, context)),
             (None, None, Some(_)) if self.params.iter().any(|(name, _)| FROM_DATE.contains(&name.as_str())) => {
                 Err(Error::invalid("--param cannot set a variable of the date, which --from and --to change"))
             }

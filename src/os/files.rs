@@ -36,7 +36,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 /// The file itself, or the files below a folder that have one of the extensions, in name order.
 pub fn expand(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
-    if !fs_err::metadata(path).map_err(Error::invalid)?.is_dir() {
+    if !std::fs::metadata(path).map_err(Error::invalid).at(path.display())?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
     let mut found = Vec::new();

@@ -134,7 +134,8 @@ impl From<Address> for Endpoint {
 
 /// It never quotes the URL, which may hold a password.
 pub(super) fn malformed() -> Error {
-    Error::invalid("the URL is malformed").hint("it looks like mysql://user@host:3306/db, sqlite:PATH or file:PATH")
+    Error::invalid("the URL is malformed")
+        .hint("it looks like mysql://user@host:3306/db, hive2://host:10000/, sqlite:PATH or file:PATH")
 }
 
 impl Endpoint {

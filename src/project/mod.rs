@@ -32,7 +32,7 @@ pub use variables::{FROM_DATE, Variables};
 
 use crate::error::{At, Error, Result};
 use crate::os::files;
-use crate::value::JavaPattern;
+use crate::value::DatePattern;
 
 pub const FILE_NAME: &str = "dwtasks.yaml";
 /// The connection that `--warehouse DIR` stands for.
@@ -73,7 +73,7 @@ struct TagEntry {
 #[serde(default, deny_unknown_fields)]
 pub struct Partitioning {
     pub column: String,
-    pub format: JavaPattern,
+    pub format: DatePattern,
 }
 
 impl Default for Partitioning {

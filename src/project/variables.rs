@@ -12,7 +12,7 @@ use super::secret::{Secret, SecretSource};
 use super::yaml::{Scalar, Short};
 use super::{BusinessDate, Project, date};
 use crate::error::{Error, Result};
-use crate::value::{JavaPattern, calendar};
+use crate::value::{DatePattern, calendar};
 
 pub const FROM_DATE: [&str; 4] = ["dt", "hour", "window_start", "window_end"];
 
@@ -26,13 +26,13 @@ struct LongVariable {
     env: Option<String>,
     file: Option<PathBuf>,
     offset: Option<Scalar>,
-    format: Option<JavaPattern>,
+    format: Option<DatePattern>,
 }
 
 pub(super) enum Variable {
     Text(String),
     Secret(Secret),
-    FromDate { offset: Span, format: Option<JavaPattern> },
+    FromDate { offset: Span, format: Option<DatePattern> },
 }
 
 impl VariableEntry {
@@ -84,6 +84,7 @@ impl Project {
                     format
                         .as_ref()
                         .unwrap_or(&self.partition.format)
+                        .0
                         .format(date.start().saturating_add(*offset))
                         .to_string()
                 }),
@@ -95,7 +96,7 @@ impl Project {
 
     /// `${dt}`: the date in the project's partition format.
     pub fn partition_value(&self, date: BusinessDate) -> String {
-        self.partition.format.format(date.start()).to_string()
+        self.partition.format.0.format(date.start()).to_string()
     }
 }
 

@@ -83,7 +83,7 @@ impl<'a> Gate<'a> {
                 let format = keys.get("format").map_or(Ok(format.clone()), |format| format.0.parse())?;
                 vec![(
                     keys.get("column").map_or(column, |column| &column.0).to_lowercase(),
-                    format.format(self.date.start()).to_string(),
+                    format.0.format(self.date.start()).to_string(),
                 )]
             }
             Some(keys) => keys

@@ -15,6 +15,8 @@ const SENT: &str = "sent";
 const DONE: &str = "done";
 /// Done, and so was the rest of its script.
 const FINISHED: &str = "finished";
+/// Finished, and so was the run that it was part of.
+const CLOSED: &str = "closed";
 const REPEATABLE: &str = "repeatable";
 const GUARDED: &str = "guarded";
 
@@ -44,6 +46,24 @@ struct Entry {
     recorded_at: i64,
 }
 
+impl Entry {
+    fn is_finished(&self) -> bool {
+        self.status == FINISHED || self.status == CLOSED
+    }
+}
+
+/// A script's record. Until it is closed, the next run for its date is a second try.
+pub struct Page(String);
+
+impl Page {
+    pub fn close(self, state: &State) {
+        let sql = "UPDATE dwtasks_statements SET status = ? WHERE script_key = ? AND status = ?";
+        if let Err(error) = state.run(sql, params![CLOSED, &self.0, FINISHED]) {
+            tracing::warn!("the run has finished, but a later one would not know: {error}");
+        }
+    }
+}
+
 pub struct Journal<'a>(Option<Book<'a>>);
 
 struct Book<'a> {
@@ -56,9 +76,12 @@ struct Book<'a> {
     uncommitted: Option<Vec<String>>,
 }
 
+/// Forcing a whole layer would repeat the scripts that have finished.
+const FORCE_IT: &str = "run this script alone with --force";
+
 fn unknown_outcome(what: String) -> Error {
     Error::refused(format!("{what}, so its rows may be there"))
-        .hint("look for them, delete any, and run it again with --force")
+        .hint(format!("look for them, delete any, and {FORCE_IT}"))
 }
 
 impl<'a> Journal<'a> {
@@ -99,10 +122,12 @@ impl<'a> Journal<'a> {
         }
     }
 
-    pub fn finish(self) {
-        if let Some(Err(error)) = self.0.map(|book| book.finish()) {
+    pub fn finish(self) -> Option<Page> {
+        let book = self.0?;
+        if let Err(error) = book.finish() {
             tracing::warn!("the script has finished, but a later run would not know: {error}");
         }
+        Some(Page(book.key))
     }
 }
 
@@ -182,9 +207,9 @@ impl Book<'_> {
             if entry.status == DONE && !self.attempt.force {
                 let message =
                     format!("an earlier try made the write that was at {}, and this may be the same one", entry.place);
-                let hint = "put that statement back as it was, or pass --force to run all of the script as it is now";
+                let hint = format!("put that statement back as it was, or {FORCE_IT}, which repeats all of it");
                 return Err(Error::invalid(message).hint(hint).at(statement.source.place()));
-            } else if entry.status == FINISHED {
+            } else if entry.is_finished() {
                 let sql = "UPDATE dwtasks_statements SET statement_key = ? WHERE script_key = ? AND statement_key = ?";
                 self.attempt.state.run(sql, params![&statement.key, &self.key, &old_key])?;
                 let moved = self.earlier.remove(&old_key);
@@ -202,7 +227,7 @@ impl Book<'_> {
     fn earlier(&self, statement: &Statement) -> Earlier {
         let Some(entry) = self.earlier.get(&statement.key) else { return Earlier::NotRun };
         let is_of_this_run = !self.run_key.is_empty() && entry.run_key == self.run_key;
-        let is_still_due = self.attempt.has_date && (entry.status == DONE || statement.repeat == Repeat::Compounds);
+        let is_still_due = self.attempt.has_date && (entry.status != CLOSED || statement.repeat == Repeat::Compounds);
         match self.is_of_this_backfill(entry) {
             _ if entry.status == SENT => Earlier::Started,
             true if statement.is_guarded() => Earlier::Final,
@@ -234,10 +259,15 @@ impl Book<'_> {
                 .filter(|(_, (.., earlier))| *earlier == Earlier::Final)
                 .map(|(one, _)| one)
         };
-        let is_finished = |statement: &&Statement| self.earlier[&statement.key].status == FINISHED;
+        let is_finished = |statement: &&Statement| self.earlier[&statement.key].is_finished();
+        let is_new =
+            |(_, repeat, earlier): &(_, Repeat, Earlier)| *repeat != Repeat::Always && *earlier == Earlier::NotRun;
         let everything = || Ok((0..known.len()).collect());
-        let is_fresh = !script.statements.iter().any(|statement| self.may_be_stale(statement));
-        if is_fresh && self.earlier.values().any(|entry| entry.status == FINISHED && self.is_of_this_backfill(entry)) {
+        let finished_here = self.earlier.values().find(|entry| entry.is_finished() && self.is_of_this_backfill(entry));
+        let is_whole = known
+            .iter()
+            .all(|(_, repeat, earlier)| *repeat == Repeat::Always || matches!(earlier, Earlier::Done | Earlier::Final));
+        if is_whole && finished_here.is_some() {
             return everything();
         } else if let Some(zipper) =
             finals().filter(is_finished).find(|statement| statement.repeat == Repeat::Compounds)
@@ -248,6 +278,8 @@ impl Book<'_> {
                 script.name
             );
             return everything();
+        } else if let Some(entry) = finished_here.filter(|_| known.iter().any(is_new)) {
+            self.unsettle_what_followed(entry)?;
         }
         for statement in finals().filter(|statement| !self.is_of_this_backfill(&self.earlier[&statement.key])) {
             tracing::warn!(
@@ -258,7 +290,7 @@ impl Book<'_> {
         let skipped = resume::skipped(&known, self.attempt.backfill_start.is_some());
         if let Some((index, table)) = resume::misled(&Vec::from_iter(known.iter().map(|known| known.0)), &skipped) {
             let message = format!("it reads a temporary copy of {table}, which an earlier try has changed since");
-            let hint = format!("bring {table} back to what it was, and run it again with --force");
+            let hint = format!("bring {table} back to what it was, and {FORCE_IT}");
             return Err(Error::refused(message).hint(hint).at(script.statements[index].source.place()));
         }
         let kept: BTreeSet<&String> = skipped.iter().map(|&index| &script.statements[index].key).collect();
@@ -272,6 +304,13 @@ impl Book<'_> {
     fn unsettle(&self, statement: &str) -> Result<()> {
         let sql = "UPDATE dwtasks_statements SET status = ?, operation = '' WHERE script_key = ? AND statement_key = ?";
         self.attempt.state.run(sql, params![SENT, &self.key, statement]).map(drop)
+    }
+
+    /// The scripts that ran after one that has been edited may have read its old rows.
+    fn unsettle_what_followed(&self, entry: &Entry) -> Result<()> {
+        let sql = "UPDATE dwtasks_statements SET status = ?, operation = '' \
+                   WHERE script_key <> ? AND kind = ? AND run_key = ? AND recorded_at >= ?";
+        self.attempt.state.run(sql, params![SENT, &self.key, REPEATABLE, &entry.run_key, entry.recorded_at]).map(drop)
     }
 
     fn enter(&self, statement: &Statement, operation: &str) -> Result<()> {

@@ -7,8 +7,8 @@ mod runner;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-pub use journal::Attempt;
 use journal::Journal;
+pub use journal::{Attempt, Page};
 use runner::Runner;
 
 use crate::connect::{self, Lexicon, Output, first_word};
@@ -169,7 +169,12 @@ impl Script {
     }
 
     /// With no `attempt`, as for a person at a terminal, nothing is recorded or skipped.
-    pub fn run(&self, project: &Project, attempt: Option<&Attempt>, observer: &mut dyn Observer) -> Result<()> {
+    pub fn run(
+        &self,
+        project: &Project,
+        attempt: Option<&Attempt>,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<Page>> {
         let mut runner = Runner::open(project, &self.warehouse, attempt).at(&self.name)?;
         let mut journal = Journal::open(self, attempt, &mut runner).at(&self.name)?;
         let skipped: BTreeSet<usize> = journal.resume(self).at(&self.name)?;
@@ -196,7 +201,6 @@ impl Script {
                 }
             }
         }
-        journal.finish();
-        Ok(())
+        Ok(journal.finish())
     }
 }

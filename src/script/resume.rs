@@ -8,11 +8,18 @@ use crate::hiveql::{Cleared, Effect, Outline};
 pub fn repeats(outlines: &[Outline], replaces_appends: bool) -> Vec<Repeat> {
     // Tables with what they held before the script, that have gone into a write.
     let mut consumed = BTreeSet::<&String>::new();
+    // Closing old rows, and then adding new ones, is a zipper too.
+    let mut updated = BTreeSet::<&String>::new();
     let mut cleared = BTreeMap::<&String, (usize, Cleared)>::new();
     let mut repeats = Vec::new();
     for (index, outline @ Outline { effect, reads, writes, clears, .. }) in outlines.iter().enumerate() {
         if *effect > Effect::Define {
             consumed.extend(reads.iter().filter(|table| !cleared.contains_key(table)));
+        }
+        if outline.updates {
+            updated.extend(writes.iter().filter(|table| !cleared.contains_key(table)));
+        } else if *effect == Effect::Append {
+            consumed.extend(writes.iter().filter(|table| updated.contains(table) && !cleared.contains_key(table)));
         }
         // Clearing the date undoes rows that were added to it, and nothing else.
         let least = if outline.adds_to_the_date { Cleared::TheDate } else { Cleared::Everything };
@@ -129,7 +136,9 @@ mod tests {
 
     #[test]
     fn a_zipper_is_told_from_a_scratch_table() {
-        let cases: [(&str, &[Repeat]); 9] = [
+        let cases: [(&str, &[Repeat]); 11] = [
+            ("UPDATE t SET closed = 'today' FROM s; INSERT INTO t SELECT * FROM s", &[Doubles, Compounds]),
+            ("INSERT INTO log VALUES (1); UPDATE log SET ended = now()", &[Doubles, Doubles]),
             (
                 "INSERT OVERWRITE TABLE b SELECT * FROM a; ANALYZE TABLE a; ALTER TABLE a DROP PARTITION (dt < 'today')",
                 &[Harmless; 3],

@@ -43,6 +43,33 @@ impl JavaPattern {
     }
 }
 
+/// A pattern that spells a business date, and so names partitions.
+#[derive(Clone)]
+pub struct DatePattern(pub JavaPattern);
+
+impl FromStr for DatePattern {
+    type Err = Error;
+
+    /// With minutes where the month belongs, one month would overwrite another.
+    fn from_str(written: &str) -> Result<Self> {
+        let pattern: JavaPattern = written.parse()?;
+        let has =
+            |letter| [format!("%{letter}"), format!("%-{letter}")].iter().any(|field| pattern.strftime.contains(field));
+        if has('M') && !has('m') && ['Y', 'y', 'd'].into_iter().any(has) {
+            return Err(Error::invalid(format!("the date pattern `{written}` has minutes, `mm`, and no month, `MM`")));
+        }
+        Ok(DatePattern(pattern))
+    }
+}
+
+impl fmt::Display for DatePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+crate::model::serde_as_text!(DatePattern);
+
 impl FromStr for JavaPattern {
     type Err = Error;
 

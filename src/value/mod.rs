@@ -10,7 +10,7 @@ pub mod zones;
 
 pub use convert::{Converted, Rejection, all_as_text, convert_exactly, convert_rows};
 pub use format::{as_text, cell_text, spreadsheet_text, tab_separated};
-pub use java_pattern::JavaPattern;
+pub use java_pattern::{DatePattern, JavaPattern};
 pub use parse::{Reading, is_valid, parse_column};
 
 use std::sync::Arc;

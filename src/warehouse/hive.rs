@@ -162,8 +162,9 @@ impl ServerCatalog {
         Ok(HiveTable { table: Table::of_hive(name, found.columns, found.keys), location, layout, takes_no_files })
     }
 
-    /// Looks among the tables that are named as the folder is, in every database.
-    pub fn hive_table_at(&self, url: &str) -> Result<Option<HiveTable>> {
+    /// Looks among the tables that are named as the folder is, in every database. With `trusts_names`, a
+    /// folder named for a database and table stands for that table even if it lies elsewhere, which is a mistake to report.
+    pub fn hive_table_at(&self, url: &str, trusts_names: bool) -> Result<Option<HiveTable>> {
         let folder = url.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let Ok(name) = TableName::checked_part(folder) else { return Ok(None) };
         let columns = lock(&self.server).columns(Some(&name))?;
@@ -171,14 +172,19 @@ impl ServerCatalog {
             columns.iter().filter_map(|column| TableName::new(&column.database, &column.table).ok()).collect();
         names.dedup();
         // The likeliest first.
-        names.sort_by_key(|name| !url.contains(&format!("/{}.db/", name.database)));
+        let is_named =
+            |name: &TableName| [".db", ""].iter().any(|end| url.contains(&format!("/{}{end}/", name.database)));
+        names.sort_by_key(|name| !is_named(name));
+        let mut namesake = None;
         for name in names {
             let found = self.hive_table(&name)?;
             if HiveTable::is_same_folder(&found.location, url) {
                 return Ok(Some(found));
+            } else if trusts_names && is_named(&name) {
+                namesake = Some(found);
             }
         }
-        Ok(None)
+        Ok(namesake)
     }
 
     /// Makes the files at `url` the rows that queries see in this partition.

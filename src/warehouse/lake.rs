@@ -26,7 +26,7 @@ impl LakeCatalog {
             Address::Lake(root) => {
                 Ok(LakeCatalog { lake: Lake::new(root.clone(), project.ingest.keep_replaced), pinned: Arc::default() })
             }
-            other => Err(Error::unsupported(format!("doing this on {other}"))
+            other => Err(Error::unsupported(format!("this command on {other}"))
                 .hint("it needs the embedded warehouse, file:PATH")
                 .at(connection)),
         }

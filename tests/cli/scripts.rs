@@ -74,6 +74,32 @@ fn a_backfill_resumes_at_the_statement_that_failed() {
 }
 
 #[test]
+fn a_resumed_backfill_runs_an_edited_script_and_those_after_it() {
+    let sandbox = with_tables(&["a", "b", "c", "gate"]);
+    sandbox.sql("INSERT INTO gate PARTITION (dt = '2024-01-14') VALUES (1), (2)");
+    let first = |n| format!("INSERT OVERWRITE TABLE a PARTITION (dt = '${{dt}}') VALUES ({n})");
+    sandbox.write("layer/1.sql", first(10));
+    sandbox.write("layer/2.sql", copy("OVERWRITE", "b", "a"));
+    let gated = "WHERE 1 = (SELECT n FROM gate) AND";
+    sandbox.write("layer/3.sql", copy("OVERWRITE", "c", "b").replace("WHERE", gated));
+    sandbox.run(BACKFILL).exits(3);
+    sandbox.write("layer/1.sql", first(20));
+    sandbox.sql("INSERT OVERWRITE TABLE gate PARTITION (dt = '2024-01-14') VALUES (1)");
+    sandbox.ok(BACKFILL);
+    assert_eq!(sandbox.sql("SELECT n FROM c"), ["22"; 3]);
+}
+
+#[test]
+fn a_date_pattern_with_minutes_for_its_month_is_refused() {
+    let sandbox = Sandbox::new();
+    let project = sandbox.read("dwtasks.yaml");
+    for setting in ["partition: {format: yyyy-mm-dd}", "variables: {month: {format: yyyymm}}"] {
+        sandbox.write("dwtasks.yaml", format!("{project}\n{setting}\n"));
+        sandbox.run("dwtasks sql -e 'SELECT 1'").exits(2).says("and no month");
+    }
+}
+
+#[test]
 fn a_backfill_can_start_over() {
     let steps = steps(&failing_backfill(), &format!("{BACKFILL} --restart --rerun replace --force"), 0);
     assert!(steps.len() == 9 && steps.iter().all(|step| step.ends_with("done")), "{steps:?}");

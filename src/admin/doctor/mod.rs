@@ -116,7 +116,7 @@ fn conclude(Findings(findings): Findings, output: OutputFormat, report: &Mutex<F
             Finding::Doubt(doubt) => {
                 tracing::warn!("{}", line(subject, doubt));
                 doubts += 1;
-                ("warning", "see above")
+                ("warning", "see stderr")
             }
             Finding::Fault(fault) => {
                 faults.push((fault.kind, line(subject, fault)));

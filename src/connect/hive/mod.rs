@@ -98,7 +98,10 @@ impl HiveServer {
             (3, unless_sent(&login.password)),
             (4, Value::Map(settings.collect())),
         ];
-        let session = rpc.call("OpenSession", request)?[3].clone();
+        let session = rpc
+            .call("OpenSession", request)
+            .map_err(|error| if error.in_doubt { error.hint(rpc::MISMATCH) } else { error })?[3]
+            .clone();
         let product = rpc.call("GetInfo", [(1, session.clone()), (2, Value::I32(DBMS_NAME))])?[2][1].text();
         let running = Arc::<Mutex<Option<Operation>>>::default();
         let on_stop = interrupt::on_stop({
