@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from alerts import alert
 from cluster import crossover, hiveserver
 from loads import LOADS
 from shop import shop
@@ -15,7 +16,7 @@ def sizes(folder: Path, rows: int, runs: int) -> None:
         print(f"{name}: {Path(shutil.which(name) or name).stat().st_size / 1e6:.1f} MB")
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*LOADS, shop, hiveserver, crossover, sizes)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*LOADS, shop, alert, hiveserver, crossover, sizes)}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("scratch", type=Path)

@@ -23,6 +23,7 @@ pub mod datax;
 pub mod engine;
 pub mod graph;
 pub mod labels;
+pub mod runs;
 
 pub mod warehouse;
 

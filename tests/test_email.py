@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import json
 import socket
 import ssl
 
@@ -76,7 +77,17 @@ def test_an_alert_arrives_once_and_its_text_stays_text(project, serve, security)
     message = email.message_from_bytes(envelope.content, policy=email.policy.default)
     assert message["From"] == "数仓 <etl@example.com>" and message["Bcc"] is None
     assert message["Subject"].startswith("[P1] 装载")
-    assert "订单表\n.\n失败" in message.get_content().replace("\r\n", "\n")
+    assert "订单表\n.\n失败" in message.get_body("plain").get_content().replace("\r\n", "\n")
+
+
+def test_a_failed_task_mails_html_with_its_report(project, serve):
+    inbox = serve("tls")
+    result = project.run("ingest-layer '<b>&' --date 2024-01-15", code=2)
+    message = email.message_from_bytes(inbox.envelopes[0].content, policy=email.policy.default)
+    page = message.get_body("html").get_content()
+    assert "＜b＞&amp;" in page and "<b>&" not in page
+    [report] = message.iter_attachments()
+    assert json.loads(report.get_content())["run_id"] == result["run_id"]
 
 
 def test_a_wrong_password_is_a_refusal(project, serve):

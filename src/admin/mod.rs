@@ -8,6 +8,7 @@ mod receiver;
 mod restore;
 mod shop_data;
 mod sql;
+mod status;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -44,8 +45,8 @@ enum Command {
     Restore(restore::Restore),
     /// Check the settings, jobs, scripts, rules, servers and disks before the night's run
     Doctor(doctor::Doctor),
-    #[command(hide = true)]
-    Status(Unread),
+    /// Show each layer by date, the runs that went wrong, and open alerts
+    Status(status::Status),
     #[command(hide = true)]
     Deploy(Unread),
 }
@@ -84,9 +85,9 @@ impl Task for Admin {
             Command::Sql(sql) => sql.run(context, report),
             Command::Restore(restore) => restore.run(context, report),
             Command::Doctor(doctor) => doctor.run(context, report),
-            Command::Status(_) | Command::Deploy(_) => {
-                Err(Error::unsupported("this command").hint("there are init, demo, generate, sql, doctor and restore"))
-            }
+            Command::Status(status) => status.run(context, report),
+            Command::Deploy(_) => Err(Error::unsupported("this command")
+                .hint("there are init, demo, generate, sql, doctor, status and restore")),
         }
     }
 }

@@ -1,138 +1,217 @@
-//! Route, store, send, and then forget or keep. Channels go side by side, so a broken one delays no other.
+//! Store, send, and report. Channels go side by side, so a broken one delays no other.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use backon::{BlockingRetryable, ExponentialBuilder};
-use serde::Serialize;
-
-use super::outbox::Outbox;
-use super::{Alert, Failure};
-use crate::error::{Error, Kind, Result};
-use crate::project::Alerts;
+use super::incidents::Incidents;
+use super::sender::{Delivery, Errand, Sender};
+use super::{Alert, Event, outbox, routing};
+use crate::error::{Error, Result};
+use crate::os::interrupt::fault_point;
+use crate::project::{Address, Project};
 use crate::state::State;
 
-/// No attempt starts later than this.
+/// No attempt starts later than this. It is longer than a robot's interval, so the last of a burst sees the digest go.
 const BUDGET: Duration = Duration::from_secs(8);
-/// Half of what a robot takes in a minute.
-const MOST_KEPT_AT_ONCE: usize = 10;
-
-#[derive(Clone, Serialize)]
-pub struct Delivery {
-    pub channel: String,
-    pub delivered: bool,
-    /// Kept for the next alert or `notify watch` to send.
-    pub queued: bool,
-    pub error: Option<Error>,
-}
 
 pub struct Dispatcher<'a> {
-    alerts: &'a Alerts,
+    project: &'a Project,
     state: &'a State,
-    started: Instant,
 }
 
 impl<'a> Dispatcher<'a> {
-    pub fn new(alerts: &'a Alerts, state: &'a State) -> Self {
-        Dispatcher { alerts, state, started: Instant::now() }
+    pub fn new(project: &'a Project, state: &'a State) -> Self {
+        Dispatcher { project, state }
     }
 
-    /// Sends to every channel that the alert's level is routed to. One that proves to work also gets what it missed.
+    fn spool_file(&self) -> PathBuf {
+        self.project.work_folder.join(format!("alert-spool-{}.db", crate::os::host_name()))
+    }
+
+    /// This host's stand-in for the state database. It has the same tables, and so folds and paces alike.
+    fn spool(&self) -> State {
+        State::new(Address::Sqlite(self.spool_file()).into())
+    }
+
+    /// The state database, and the spool once it has been used.
+    fn stores(&self) -> Vec<State> {
+        [self.state.clone()].into_iter().chain(self.spool_file().exists().then(|| self.spool())).collect()
+    }
+
+    /// Sends it to every channel that it is routed to, unless it is a repeat or silenced.
     pub fn raise(&self, alert: &Alert) -> Result<Vec<Delivery>> {
-        let is_routed = |name: &String| {
-            self.alerts.routes.iter().any(|route| route.levels.contains(&alert.level) && route.to.contains(name))
-        };
-        if !self.alerts.channels.keys().any(is_routed) {
-            return Err(Error::invalid(format!("no route takes {} alerts", alert.level))
-                .hint("add one under `alerts:` in dwtasks.yaml"));
-        }
-        Ok(self.on_channels(is_routed, |outbox| {
-            let stored =
-                outbox.put(alert).inspect_err(|error| tracing::warn!("the alert cannot be kept for later: {error}"));
-            let first = self.settle(outbox, alert, stored.is_ok());
-            let missed = if first.delivered && stored.is_ok() { self.send_kept(outbox) } else { Vec::new() };
-            [vec![first], missed].concat()
-        }))
+        let channels = routing::channels_for(alert, self.project)?;
+        Ok(self.store_and_send(alert, &channels, |state| Incidents::new(self.project, state)?.raise(alert)))
     }
 
-    /// Sends what could not be sent before.
+    /// Stores it for `flush` to send.
+    pub fn enqueue(&self, alert: &Alert) -> Result<()> {
+        routing::channels_for(alert, self.project)?;
+        Incidents::new(self.project, self.state)?.raise(alert).map(drop)
+    }
+
+    /// The same for a notice, to channels of the caller's choice.
+    pub fn enqueue_notice(&self, notice: &Alert, channels: &[String]) -> Result<()> {
+        let (notice, now) = (notice.again(Event::Notice), self.state.now()?);
+        self.state.transaction(|database| {
+            channels.iter().try_for_each(|channel| outbox::put(database, channel, &notice, self.project, now))
+        })
+    }
+
+    fn store_and_send(
+        &self,
+        alert: &Alert,
+        channels: &[&String],
+        store: impl Fn(&State) -> Result<Option<Alert>>,
+    ) -> Vec<Delivery> {
+        let stored = store(self.state).map(|queued| (self.state.clone(), queued)).or_else(|error| {
+            tracing::warn!("the alert is kept on this host: {error}");
+            let spool = self.spool();
+            store(&spool).map(|queued| (spool, queued))
+        });
+        fault_point("stored");
+        match stored {
+            // For a repeat, the first may still be waiting.
+            Ok((state, queued)) => self.send(
+                &state,
+                channels,
+                Errand::Own(&outbox::fingerprint(queued.as_ref().unwrap_or(alert))),
+                queued.is_none(),
+            ),
+            Err(error) => {
+                tracing::warn!("the alert cannot be kept for later: {error}");
+                self.send_unrecorded(alert, channels)
+            }
+        }
+    }
+
+    /// Ends the subject's incidents, and queues the notice of that for `flush` or `send_in_passing`.
+    pub fn recover(&self, subject: &str) -> Result<bool> {
+        let ended = self.stores().into_iter().map(|state| Incidents::new(self.project, &state)?.recover(subject));
+        Ok(Vec::from_iter(ended).into_iter().collect::<Result<Vec<_>>>()?.iter().any(Option::is_some))
+    }
+
+    /// Sends all that is due, escalations too.
     pub fn flush(&self) -> Vec<Delivery> {
-        self.on_channels(|_| true, |outbox| self.send_kept(outbox))
+        for state in self.stores() {
+            if let Err(error) = Incidents::new(self.project, &state).and_then(|incidents| incidents.follow_up()) {
+                tracing::warn!("open alerts were not looked at: {error}");
+            }
+        }
+        self.send_kept(Errand::All)
+    }
+
+    /// Sends what waits, if it can go at once.
+    pub fn send_in_passing(&self) -> Vec<Delivery> {
+        self.send_kept(Errand::InPassing)
+    }
+
+    fn send_kept(&self, errand: Errand) -> Vec<Delivery> {
+        let of_store = |state: State| {
+            let waiting = outbox::waiting_channels(&state).unwrap_or_default();
+            self.send(
+                &state,
+                &Vec::from_iter(self.project.alerts.channels.keys().filter(|name| waiting.contains(name))),
+                errand,
+                false,
+            )
+        };
+        self.stores().into_iter().flat_map(of_store).collect()
     }
 
     /// Sends to every channel, routed or not, and keeps nothing.
     pub fn prove(&self, alert: &Alert) -> Vec<Delivery> {
-        self.on_channels(|_| true, |outbox| vec![self.settle(outbox, alert, false)])
+        self.send_unrecorded(&alert.again(Event::Notice), &Vec::from_iter(self.project.alerts.channels.keys()))
     }
 
-    fn on_channels(
-        &self,
-        wanted: impl Fn(&String) -> bool,
-        work: impl Fn(&Outbox) -> Vec<Delivery> + Sync,
-    ) -> Vec<Delivery> {
-        let (state, work) = (self.state, &work);
-        std::thread::scope(|scope| {
-            let channels = self.alerts.channels.keys().filter(|name| wanted(name));
-            let threads: Vec<_> =
-                channels.map(|channel| (channel, scope.spawn(move || work(&Outbox { state, channel })))).collect();
-            let panicked = |channel: &String| {
-                vec![Delivery {
-                    channel: channel.clone(),
-                    delivered: false,
-                    queued: false,
-                    error: Some(Error::bug("sending panicked")),
-                }]
-            };
-            threads
-                .into_iter()
-                .flat_map(|(channel, thread)| thread.join().unwrap_or_else(|_| panicked(channel)))
-                .collect()
+    fn send_unrecorded(&self, alert: &Alert, channels: &[&String]) -> Vec<Delivery> {
+        let deadline = Instant::now() + BUDGET;
+        side_by_side(channels, |channel| {
+            let error = Sender::new(self.project, self.state, channel, deadline).send_now(alert).err();
+            vec![Delivery { channel: channel.clone(), delivered: error.is_none(), error, ..Delivery::default() }]
         })
     }
 
-    fn send_kept(&self, outbox: &Outbox) -> Vec<Delivery> {
-        let mut deliveries: Vec<Delivery> = Vec::new();
-        while deliveries.len() < MOST_KEPT_AT_ONCE
-            && self.started.elapsed() < BUDGET
-            && deliveries.last().is_none_or(|last| last.delivered)
-        {
-            match outbox.claim_next().inspect_err(|error| tracing::warn!("kept alerts were not sent: {error}")) {
-                Ok(Some(alert)) => deliveries.push(self.settle(outbox, &alert, true)),
-                _ => break,
+    fn send(&self, state: &State, channels: &[&String], errand: Errand, is_repeat: bool) -> Vec<Delivery> {
+        let deadline = Instant::now() + BUDGET;
+        side_by_side(channels, |channel| {
+            let mut sender = Sender::new(self.project, state, channel, deadline);
+            let error = sender.run(errand).err();
+            let mut deliveries = report(&sender, errand, is_repeat, error);
+            if let Some(fallback) =
+                self.project.alerts.channels[channel].fallback.as_ref().filter(|_| !sender.failed.is_empty())
+            {
+                deliveries.extend(self.fall_back(&sender, fallback, errand));
             }
-        }
-        deliveries
+            deliveries
+        })
     }
 
-    fn settle(&self, outbox: &Outbox, alert: &Alert, is_stored: bool) -> Delivery {
-        let failure = self.send(outbox.channel, alert).err();
-        let noted = match &failure {
-            _ if !is_stored => Ok(()),
-            None => outbox.remove(alert),
-            Some(failure) => outbox.keep(alert, failure.rest),
+    /// What the fallback has taken, or is routed to anyway, the failed channel is not sent later.
+    fn fall_back(&self, failed: &Sender, fallback: &String, errand: Errand) -> Vec<Delivery> {
+        let (state, mut moved) = (failed.outbox.state, failed.failed.clone());
+        moved.retain(|waiting| {
+            !routing::channels_for(&waiting.alert, self.project).is_ok_and(|routed| routed.contains(&fallback))
+        });
+        if moved.is_empty() {
+            return Vec::new();
+        }
+        let mut sender = Sender::new(self.project, state, fallback, Instant::now() + BUDGET);
+        let mut hand_over = || {
+            let now = state.now()?;
+            state.transaction(|database| {
+                moved.iter().try_for_each(|waiting| outbox::put(database, fallback, &waiting.alert, self.project, now))
+            })?;
+            sender.run(Errand::All)?;
+            moved.retain(|waiting| sender.outbox.is_due(&waiting.fingerprint).is_ok_and(|due| due.is_none()));
+            state.transaction(|database| failed.outbox.remove(database, &moved))
         };
-        if let Err(error) = noted {
-            tracing::warn!("the alert may be sent again: {error}");
-        }
-        let error = failure.map(|failure| failure.error);
-        match &error {
-            None => tracing::info!("alert delivered to {}", outbox.channel),
-            Some(error) => tracing::warn!("alert not delivered to {}: {error}", outbox.channel),
-        }
-        Delivery {
-            channel: outbox.channel.to_owned(),
-            delivered: error.is_none(),
-            queued: error.is_some() && is_stored,
-            error,
-        }
+        let error = hand_over().err();
+        report(&sender, errand, false, error)
     }
+}
 
-    fn send(&self, name: &str, alert: &Alert) -> Result<(), Failure> {
-        let channel = super::open(&self.alerts.channels[name])?;
-        let pauses =
-            ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(2).with_jitter();
-        let is_worth_retrying = |failure: &Failure| {
-            failure.error.kind == Kind::Unavailable && failure.rest.is_none() && self.started.elapsed() < BUDGET
+/// One for the errand's own message, or else for each that was sent and for what was not.
+fn report(sender: &Sender, errand: Errand, is_repeat: bool, error: Option<Error>) -> Vec<Delivery> {
+    let nothing = Delivery { channel: sender.outbox.channel.to_owned(), ..Delivery::default() };
+    let delivered = Delivery { delivered: true, ..nothing.clone() };
+    let Errand::Own(fingerprint) = errand else {
+        let is_left = error.is_some() || errand == Errand::All && sender.outbox.due().is_ok_and(|due| !due.is_empty());
+        return vec![delivered; sender.sent.len()]
+            .into_iter()
+            .chain(is_left.then_some(Delivery { queued: true, error, ..nothing }))
+            .collect();
+    };
+    vec![match sender.outbox.is_due(fingerprint) {
+        _ if sender.sent.iter().any(|sent| sent.fingerprint == fingerprint) => delivered,
+        Ok(None) if is_repeat => Delivery { suppressed: true, ..nothing },
+        // In another process's message.
+        Ok(None) => delivered,
+        _ => Delivery { queued: true, error, ..nothing },
+    }]
+}
+
+fn side_by_side(channels: &[&String], work: impl Fn(&String) -> Vec<Delivery> + Sync) -> Vec<Delivery> {
+    let work = &work;
+    let deliveries: Vec<Delivery> = std::thread::scope(|scope| {
+        let threads: Vec<_> = channels.iter().map(|&channel| (channel, scope.spawn(move || work(channel)))).collect();
+        let panicked = |channel: &String| {
+            vec![Delivery {
+                channel: channel.clone(),
+                error: Some(Error::bug("sending panicked")),
+                ..Delivery::default()
+            }]
         };
-        (|| channel.send(alert)).retry(pauses).when(is_worth_retrying).call()
+        threads.into_iter().flat_map(|(channel, thread)| thread.join().unwrap_or_else(|_| panicked(channel))).collect()
+    });
+    for (index, Delivery { channel, delivered, error, .. }) in deliveries.iter().enumerate() {
+        match error {
+            Some(error) => tracing::warn!("alert not delivered to {channel}: {error}"),
+            None if *delivered && (index == 0 || deliveries[index - 1].channel != *channel) => {
+                tracing::info!("alert delivered to {channel}")
+            }
+            None => {}
+        }
     }
+    deliveries
 }

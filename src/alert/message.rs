@@ -1,7 +1,9 @@
-//! What an alert says. Its serialized form is stored in the outbox.
+//! What an alert says. Its serialized form is stored. Text is made harmless as it goes in.
 
 use std::fmt::Display;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Level;
@@ -9,19 +11,53 @@ use crate::os::{digest, host_name, unique_token};
 use crate::project::{Project, redact};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
-/// With at most eight facts, this leaves room for the message in the smallest limit, WeCom's.
-const MAX_FACT_BYTES: usize = 160;
+const MAX_REPORT_BYTES: usize = 1 << 20;
+/// These leave room for the message in the smallest limit, WeCom's.
+const MAX_FACT_BYTES: usize = 120;
+const MAX_LONG_FACT_BYTES: usize = 300;
+const LONG_FACTS: [&str; 2] = ["hint", "rerun"];
 const CUT_NOTICE: &str = "… (cut)";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Event {
+    #[default]
+    Raised,
+    Escalated,
+    Recovered,
+    /// It asks for nothing, so it has no incident.
+    Notice,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Alert {
-    /// Lets a channel drop a second copy of this very alert.
+    /// Lets a channel drop a second copy of this very message.
     pub id: String,
     pub level: Level,
-    pub title: String,
-    message: String,
-    facts: Vec<(String, String)>,
-    raised: String,
+    #[serde(default)]
+    pub event: Event,
+    #[serde(default)]
+    pub task: String,
+    /// Other names that a route or a silence may know its task by.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    #[serde(alias = "title")]
+    pub kind: String,
+    pub(super) message: String,
+    pub(super) facts: Vec<(String, String)>,
+    pub(super) raised: String,
+    /// Stands for the work that it is about. A success of that work ends it.
+    #[serde(default)]
+    pub subject: String,
+    /// Alerts of one subject with the same likeness are repeats.
+    #[serde(default)]
+    pub likeness: String,
+    /// How often it has happened.
+    #[serde(default)]
+    pub times: i64,
+    /// The task's full result, for email.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
 }
 
 /// At most `room` bytes, ending on a whole character and saying so if any were lost.
@@ -33,72 +69,102 @@ pub fn cut(text: &str, room: usize) -> String {
     format!("{}{notice}", &text[..text.floor_char_boundary(room - notice.len())])
 }
 
-/// Chat clients act on `<@id>` and `<at …>` even in plain text.
+/// Even in plain text, chat clients act on `<@id>` and `<at …>`, and make links. Full-width forms read the same, and do neither.
 fn inert(text: &str) -> String {
-    redact(text).replace('<', "＜").replace('>', "＞").replace(|c: char| c.is_control() && c != '\n', " ")
+    static LINK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(https?|ftp|dingtalk|wxwork|weixin|lark|feishu)://[0-9a-z.@:_-]*|www\.[0-9a-z.-]+")
+            .expect("a valid pattern")
+    });
+    let text = redact(text).replace('<', "＜").replace('>', "＞").replace(|c: char| c.is_control() && c != '\n', " ");
+    if !text.contains("://") && !text.to_ascii_lowercase().contains("www.") {
+        return text;
+    }
+    LINK.replace_all(&text, |link: &Captures| link[0].replace(':', "：").replace('.', "．")).into_owned()
 }
 
-fn one_line(text: &str) -> String {
-    cut(&inert(text).replace('\n', " "), MAX_FACT_BYTES)
+fn one_line(text: &str, room: usize) -> String {
+    cut(&inert(text).replace('\n', " "), room)
 }
 
 impl Alert {
+    /// Its subject is its task, and its likeness its message, until they are set.
     pub fn new(level: Level, task: &str, kind: &str, message: &str, project: &Project) -> Alert {
         let now = jiff::Timestamp::now().to_zoned_datetime(project.zone());
-        Alert {
+        let alert = Alert {
             id: unique_token(),
             level,
-            title: one_line(&format!("[{level}] {task}: {kind}")),
+            event: Event::Raised,
+            task: one_line(task, MAX_FACT_BYTES),
+            aliases: Vec::new(),
+            kind: one_line(kind, MAX_FACT_BYTES),
             message: cut(&inert(message.trim()), MAX_MESSAGE_BYTES),
             facts: Vec::new(),
-            raised: one_line(&format!("{} on {}", now.strftime("%Y-%m-%d %H:%M:%S %:z"), host_name())),
+            raised: now.strftime("%Y-%m-%d %H:%M:%S %:z").to_string(),
+            subject: digest([task]),
+            likeness: digest([message]),
+            times: 1,
+            report: None,
+        };
+        alert.with("worker", Some(host_name()))
+    }
+
+    /// `name` is a template's variable.
+    pub fn with(mut self, name: &str, value: Option<impl Display>) -> Alert {
+        let room = if LONG_FACTS.contains(&name) { MAX_LONG_FACT_BYTES } else { MAX_FACT_BYTES };
+        if let Some(value) = value {
+            self.facts.retain(|(other, _)| other != name);
+            self.facts.push((name.to_owned(), one_line(&value.to_string(), room)));
         }
+        self
     }
 
-    pub fn add(&mut self, name: &str, value: Option<impl Display>) {
-        self.facts.extend(value.map(|value| (name.to_owned(), one_line(&value.to_string()))));
+    /// The table, and with it the owner.
+    pub fn about(self, table: Option<&str>, project: &Project) -> Alert {
+        self.with("table", table).with("owner", table.and_then(|table| project.owner_of(table)))
     }
 
-    /// The same for alerts that differ only in when and where they were raised.
-    pub fn fingerprint(&self) -> String {
-        digest([&self.title, &self.message].into_iter().chain(self.facts.iter().map(|(_, value)| value)))
+    /// The one link in a message. A cut one would be of no use, so a long one is left out.
+    pub fn linking(mut self, url: Option<&url::Url>) -> Alert {
+        self.facts.extend(url.map(|url| ("link".to_owned(), url.to_string())).filter(|(_, url)| url.len() <= 400));
+        self
+    }
+
+    pub fn of_subject(self, subject: String) -> Alert {
+        Alert { subject, ..self }
+    }
+
+    pub fn attaching(self, report: String) -> Alert {
+        Alert { report: Some(report).filter(|report| report.len() <= MAX_REPORT_BYTES), ..self }
+    }
+
+    pub fn fact(&self, name: &str) -> Option<&String> {
+        self.facts.iter().find(|(other, _)| other == name).map(|(_, value)| value)
+    }
+
+    pub fn incident_key(&self) -> String {
+        digest([&self.subject, &self.level.to_string(), &self.kind, &self.likeness])
+    }
+
+    /// Short enough to type from a phone.
+    pub fn ack_id(&self) -> String {
+        self.incident_key()[..8].to_owned()
+    }
+
+    /// The same alert, to be sent once more.
+    pub fn again(&self, event: Event) -> Alert {
+        Alert { id: unique_token(), event, ..self.clone() }
+    }
+
+    pub fn first_line(&self) -> String {
+        cut(self.message.lines().next().unwrap_or_default(), MAX_FACT_BYTES)
+    }
+
+    /// A first call that has gone unheard goes to everyone.
+    pub fn calls_everyone(&self) -> bool {
+        self.event == Event::Escalated || self.event == Event::Raised && self.level == Level::P0
     }
 
     pub fn calls_people(&self) -> bool {
-        self.level <= Level::P1
-    }
-
-    pub fn calls_everyone(&self) -> bool {
-        self.level == Level::P0
-    }
-
-    /// The longest text that `fits`. Only the message is cut, so the hint and the facts always arrive.
-    pub fn text(&self, fits: impl Fn(&str) -> bool) -> String {
-        let facts: String = self.facts.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-        let text =
-            |room: usize| format!("{}\n{}\n{facts}Raised: {}", self.title, cut(&self.message, room), self.raised);
-        let rooms: Vec<usize> = (0..=self.message.len()).collect();
-        text(rooms.partition_point(|&room| fits(&text(room))).saturating_sub(1))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded_cases())]
-
-        #[test]
-        fn any_alert_fits_wecom_and_keeps_its_facts(message in "[a<中😀\n]{0,1500}", fact in "[a>中😀\n]{0,200}") {
-            let mut alert = Alert::new(Level::P1, &fact, &fact, &message, &Project::empty(".".into()));
-            (0..8).for_each(|_| alert.add("Owner", Some(&fact)));
-            let text = alert.text(|text| text.len() <= 2048);
-            prop_assert!(text.len() <= 2048 && !text.contains(['<', '>']));
-            prop_assert_eq!(text.matches("\nOwner: ").count(), 8);
-            prop_assert!(text.contains(&alert.message) || text.len() > 2040);
-        }
+        self.calls_everyone() || self.event == Event::Raised && self.level == Level::P1
     }
 }

@@ -1,52 +1,20 @@
-//! Alerts: routing by level, keeping them until they are delivered, and a file for each channel.
+//! Alerts. An incident folds a failure's repeats; each thing to say about it goes into the outbox of every channel that it is
+//! routed to; and one process at a time sends a channel's outbox, at the channel's pace.
 
-mod dingtalk;
+mod channels;
 mod dispatch;
-mod email;
+mod incidents;
 mod message;
 mod outbox;
-mod robot;
-mod wecom;
+mod pace;
+mod render;
+mod routing;
+mod sender;
+mod silences;
 
-use std::time::Duration;
-
-pub use dispatch::{Delivery, Dispatcher};
-pub use message::{Alert, cut};
-
-use crate::error::{Error, Result};
-use crate::project::ChannelSettings;
-
-/// For one attempt, so that a dead channel cannot hold a task.
-const SEND_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// A channel makes one attempt and classifies its failure; the dispatcher retries.
-trait Channel {
-    fn send(&self, alert: &Alert) -> Result<(), Failure>;
-}
-
-struct Failure {
-    /// `Kind::Unavailable` where a retry may help.
-    error: Error,
-    /// How long the channel must be left alone, where it is throttling us.
-    rest: Option<Duration>,
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Failure { error, rest: None }
-    }
-}
-
-fn open(settings: &ChannelSettings) -> Result<Box<dyn Channel>> {
-    Ok(match settings {
-        ChannelSettings::WeCom { webhook, mobiles } => {
-            Box::new(wecom::WeCom { robot: robot::Robot::new(webhook, mobiles)? })
-        }
-        ChannelSettings::DingTalk { webhook, mobiles, secret, keyword } => Box::new(dingtalk::DingTalk {
-            robot: robot::Robot::new(webhook, mobiles)?,
-            secret: secret.as_ref().map(|secret| secret.reveal()).transpose()?,
-            keyword: keyword.clone(),
-        }),
-        ChannelSettings::Email(settings) => Box::new(email::Email::new(settings)?),
-    })
-}
+pub use dispatch::Dispatcher;
+pub use incidents::{Incident, acknowledge, open_incidents};
+pub use message::{Alert, Event, cut};
+pub use render::check_templates;
+pub use sender::Delivery;
+pub use silences::Silence;

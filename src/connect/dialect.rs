@@ -52,6 +52,11 @@ pub trait Dialect: Sync {
         "INSERT IGNORE"
     }
 
+    /// An INSERT that leaves a row whose key exists as it is, and locks it. `column` is any of the table's.
+    fn locking_insert(&self, table: &str, values: &str, _column: &str) -> String {
+        format!("{} INTO {table} VALUES {values}", self.insert_ignoring())
+    }
+
     /// The verb of an INSERT, and what follows its rows.
     fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
         match target.conflict {

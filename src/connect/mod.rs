@@ -236,7 +236,9 @@ pub fn dialect_of(address: &Address) -> Result<&'static dyn Dialect> {
 
 pub fn open(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> {
     let opened: Result<Box<dyn Database>> = match &endpoint.address {
-        Address::Postgres(address) => postgres::Postgres::open(address, endpoint).map(|found| Box::new(found) as _),
+        Address::Postgres(address) => {
+            postgres::Postgres::open(address, endpoint, purpose).map(|found| Box::new(found) as _)
+        }
         Address::Odbc(address) => odbc::Odbc::open(address, endpoint, purpose).map(|found| Box::new(found) as _),
         Address::Hive(address) => hive::HiveServer::open(address, endpoint).map(|found| Box::new(found) as _),
         _ => return open_small(endpoint, purpose),
@@ -244,8 +246,14 @@ pub fn open(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> 
     opened.at(&endpoint.address)
 }
 
-/// The kinds that can hold the state, and so all that `notify` has to link.
-pub fn open_small(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> {
+/// Apart from `open`, so that `notify` links only the kinds that can hold the state.
+pub fn open_state(endpoint: &Endpoint) -> Result<Box<dyn Database>> {
+    let Address::Postgres(address) = &endpoint.address else { return open_small(endpoint, Purpose::State) };
+    let connection = postgres::Postgres::open(address, endpoint, Purpose::State).at(&endpoint.address)?;
+    Ok(Box::new(postgres::state::PostgresState(connection)))
+}
+
+fn open_small(endpoint: &Endpoint, purpose: Purpose) -> Result<Box<dyn Database>> {
     let opened: Result<Box<dyn Database>> = match &endpoint.address {
         Address::Sqlite(path) => sqlite::Sqlite::open(path, endpoint, purpose).map(|found| Box::new(found) as _),
         Address::MySql(address) => mysql::MySql::open(address, endpoint, purpose).map(|found| Box::new(found) as _),

@@ -132,7 +132,7 @@ pub fn open_server(endpoint: &Endpoint) -> Result<Box<dyn Server>> {
         let mut server: Box<dyn Server> = match &endpoint.address {
             Address::Hive(address) => Box::new(hive::HiveServer::open(address, endpoint)?),
             Address::MySql(address) => Box::new(mysql::MySql::open(address, endpoint, Purpose::Write)?.identified()?),
-            Address::Postgres(address) => Box::new(postgres::Postgres::open(address, endpoint)?),
+            Address::Postgres(address) => Box::new(postgres::Postgres::open(address, endpoint, Purpose::Write)?),
             Address::Odbc(address) => Box::new(odbc::Snowflake::open(address, endpoint)?),
             other => return Err(no_warehouse(other)),
         };

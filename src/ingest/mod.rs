@@ -34,6 +34,7 @@ use crate::connect::{Discard, Output};
 use crate::error::{At, Error, Kind, Result};
 use crate::os::{digest, lock};
 use crate::project::{BusinessDate, FROM_DATE, Variables};
+use crate::runs::record_step;
 use crate::script::{Attempt, Ending, Observer, Page, Statement};
 use crate::task::{Context, Role, Task};
 
@@ -139,10 +140,10 @@ impl IngestLayer {
                         is_disturbed,
                         force,
                     };
-                    let page =
-                        script.run(&context.project, Some(&attempt), &mut Steps { date, report, discard: Discard })?;
-                    lock(&pages).extend(page);
-                    Ok(())
+                    let outcome =
+                        script.run(&context.project, Some(&attempt), &mut Steps { date, report, discard: Discard });
+                    record_step(&context.state, date, &script.name, outcome.is_ok());
+                    outcome.map(|page| lock(&pages).extend(page))
                 })
             }
         })?;
@@ -157,7 +158,9 @@ impl IngestLayer {
         };
         let after: Vec<_> = loads.iter().enumerate().map(last_writer).collect();
         schedule::run(&Vec::from_iter(0..loads.len()), &after, self.jobs.into(), &|index| {
-            load::run(&loads[index], choices, context, report)
+            let (load, outcome) = (&loads[index], load::run(&loads[index], choices, context, report));
+            load.date.into_iter().for_each(|date| record_step(&context.state, date, &load.name, outcome.is_ok()));
+            outcome
         })
     }
 
@@ -218,7 +221,7 @@ impl Task for IngestLayer {
         }
     }
 
-    fn respell(arguments: &mut [std::ffi::OsString]) {
+    fn respell(arguments: &mut Vec<std::ffi::OsString>) {
         hive_form::respell(arguments);
     }
 

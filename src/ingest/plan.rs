@@ -133,9 +133,7 @@ impl Load {
         let (file, template) = (project.shown(&step.path).to_string(), files::read_text(&step.path)?);
         find_files(project, &template, offline)?;
         let variables = |date| project.variables(Some(date)).with(step.params.iter().chain(params));
-        let repeat: Vec<&str> = step.params.iter().map(|(_, value)| value.as_str()).collect();
-        let name = if repeat.is_empty() { file.clone() } else { format!("{file} ({})", repeat.join(", ")) };
-        let load = Load::of_text(project, name, &template, &variables(date), offline)?;
+        let load = Load::of_text(project, step.name(project), &template, &variables(date), offline)?;
         // Whether the reader and the writer are the same as they would be on another date.
         let sides_on =
             |date| Resolved::of(&template, Surroundings { variables: &variables(date), project, name: &file });
@@ -283,7 +281,7 @@ fn read_script(
     let reader = script::reader(project, variables)?.read(&name, &text);
     let (text, sources) = (reader.texts.clone(), reader.finish()?);
     Ok((
-        Script::new(project, &name, sources, Some(date))?,
+        Script::new(project, &step.name(project), sources, Some(date))?,
         digest([identity(&name, &text, step, params), date.to_string()]),
     ))
 }

@@ -1,41 +1,31 @@
-//! `notify`: an alert from the command line.
+//! `notify`: alerts from the command line, and the care of those that are open.
+
+mod input;
+mod watch;
 
 use std::sync::Mutex;
+use std::time::Duration;
 
-use clap::builder::NonEmptyStringValueParser;
-use clap::{Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::alert::{Alert, Delivery, Dispatcher};
-use crate::error::{Error, Kind, Result};
+use self::input::{Given, Input};
+use self::watch::Watch;
+use crate::alert::{self, Alert, Delivery, Dispatcher, Silence};
+use crate::error::{At, Error, Kind, Result};
 use crate::model::Level;
-use crate::os::lock;
-use crate::project::BusinessDate;
-use crate::task::{self, Context, Report, Role, Task, Unread};
+use crate::os::{host_name, lock, unique_token};
+use crate::project::{BusinessDate, Pattern, parse_duration};
+use crate::state::State;
+use crate::task::{self, Context, Report, Role, Task};
 
 /// Send an alert through the project's routes
 #[derive(Parser)]
 #[command(name = "notify", subcommand_negates_reqs = true)]
 pub struct Notify {
-    /// P0 calls everyone, P1 calls the channel's `mobiles`, and P2 and P3 call nobody
-    #[arg(long, required = true)]
-    level: Option<Level>,
-
-    /// What the alert is about
-    #[arg(long, required = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    task: Option<String>,
-
-    #[arg(long, required = true, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
-    message: Option<String>,
-
-    /// The kind of event, shown in the title
-    #[arg(long = "type", value_name = "TEXT", default_value = "notice")]
-    kind: String,
-
-    /// The business date that it concerns
-    #[arg(long, value_name = "D")]
-    date: Option<BusinessDate>,
+    #[command(flatten)]
+    input: Input,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -43,19 +33,76 @@ pub struct Notify {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Send the alerts that could not be sent before; run it from cron
+    /// Raise missed deadlines and dead runs, escalate, and send what waits; run it from cron every minute
     Watch,
     /// Send a test message to every channel
     Test,
-    #[command(hide = true)]
-    Ack(Unread),
-    #[command(hide = true)]
-    Silence(Unread),
+    /// Say that someone is on it, so that it neither escalates nor repeats
+    Ack {
+        /// As the alert and `dwtasks status` give it
+        #[arg(required_unless_present = "all", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        id: Option<String>,
+
+        /// Every open alert
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
+    /// Hold back alerts for a time; `dwtasks status` lists the silences
+    Silence(Silencing),
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["task", "table", "owner", "end"])))]
+struct Silencing {
+    /// Those of this task; * stands for any text
+    #[arg(long, value_name = "NAME")]
+    task: Vec<String>,
+
+    #[arg(long, value_name = "NAME")]
+    table: Vec<String>,
+
+    #[arg(long, value_name = "NAME")]
+    owner: Vec<String>,
+
+    /// For how long, such as 2h
+    #[arg(long = "for", value_name = "TIME", required_unless_present = "end", value_parser = parse_duration)]
+    length: Option<Duration>,
+
+    #[arg(long, value_name = "TEXT", required_unless_present = "end", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    reason: Option<String>,
+
+    /// End this silence now
+    #[arg(long, value_name = "ID", conflicts_with_all = ["task", "table", "owner", "length", "reason"])]
+    end: Option<String>,
+}
+
+impl Silencing {
+    /// Gives its id.
+    fn run(&self, state: &State) -> Result<String> {
+        if let Some(id) = &self.end {
+            let missing = || Error::refused(format!("there is no silence {id}")).hint("`dwtasks status` lists them");
+            return Silence::end(state, id)?.then(|| id.clone()).ok_or_else(missing);
+        }
+        let patterns = |names: &[String]| names.iter().cloned().map(Pattern).collect();
+        let silence = Silence {
+            id: unique_token()[..8].to_owned(),
+            tasks: patterns(&self.task),
+            tables: patterns(&self.table),
+            owners: patterns(&self.owner),
+            reason: self.reason.clone().unwrap_or_default(),
+            by: format!("{}@{}", std::env::var("USER").unwrap_or_default(), host_name()),
+            ends_at: state.now()? + self.length.unwrap_or_default().as_millis() as i64,
+        };
+        silence.store(state).map(|()| silence.id)
+    }
 }
 
 #[derive(Default, Serialize)]
 pub struct Sent {
     deliveries: Vec<Delivery>,
+    /// An alert's or a silence's.
+    id: Option<String>,
+    acknowledged: Option<u64>,
 }
 
 impl Task for Notify {
@@ -63,51 +110,102 @@ impl Task for Notify {
 
     const USUAL_ROLE: Role = Role::Attended;
 
-    fn date(&self) -> Option<BusinessDate> {
-        self.date
+    fn respell(arguments: &mut Vec<std::ffi::OsString>) {
+        input::respell(arguments);
     }
 
-    fn run(&self, context: &Context, report: &Mutex<Sent>) -> Result<()> {
-        let project = &context.project;
+    /// A run every minute would bury the others.
+    fn role(&self) -> Role {
+        if matches!(self.command, Some(Command::Watch)) { Role::Offline } else { Role::Attended }
+    }
+
+    fn date(&self) -> Option<BusinessDate> {
+        self.input.date
+    }
+
+    fn run(&self, Context { project, state, .. }: &Context, report: &Mutex<Sent>) -> Result<()> {
         if project.alerts.channels.is_empty() {
             return Err(Error::invalid("there is no alert channel")
                 .hint("add one under `alerts:` in dwtasks.yaml, and name that file with --project"));
         }
-        let dispatcher = Dispatcher::new(&project.alerts, &context.state);
-        let deliveries = match (&self.command, self.level, &self.task, &self.message) {
-            (Some(Command::Watch), ..) => context.state.now().map(|_| dispatcher.flush())?,
-            (Some(Command::Test), ..) => {
-                dispatcher.prove(&Alert::new(Level::P3, "notify", "test", "This channel works.", project))
-            }
-            (Some(Command::Ack(_) | Command::Silence(_)), ..) => {
-                return Err(Error::unsupported("acknowledging or silencing an alert"));
-            }
-            (None, Some(level), Some(task), Some(message)) => {
-                let mut alert = Alert::new(level, task, &self.kind, message, project);
-                alert.add("Date", self.date);
-                dispatcher.raise(&alert)?
-            }
-            (None, ..) => return Err(Error::bug("required arguments are missing")),
+        let dispatcher = Dispatcher::new(project, state);
+        let conclude = |deliveries: Vec<Delivery>| {
+            let failures = deliveries.iter().filter_map(|delivery| Some(delivery.error.clone()?.at(&delivery.channel)));
+            let failure = failures.min_by_key(|error| error.kind != Kind::Unavailable);
+            // After a partial delivery, the scheduler's retry has nothing to add.
+            let is_enough =
+                self.command.is_none() && deliveries.iter().any(|delivery| delivery.delivered || delivery.suppressed);
+            lock(report).deliveries = deliveries;
+            failure.filter(|_| !is_enough).map_or(Ok(()), Err)
         };
-        lock(report).deliveries = deliveries.clone();
-        // After a partial delivery, the scheduler's retry would send a second copy to the channels that work.
-        if self.command.is_none() && deliveries.iter().any(|delivery| delivery.delivered) {
-            return Ok(());
+        match &self.command {
+            None => match self.input.read(project)? {
+                Given::Alert(alert) => {
+                    lock(report).id = Some(alert.ack_id());
+                    conclude(dispatcher.raise(&alert)?)
+                }
+                Given::Success(subject) => {
+                    conclude(if dispatcher.recover(&subject)? { dispatcher.flush() } else { Vec::new() })
+                }
+            },
+            Some(Command::Watch) => {
+                let watch = Watch { project, state, dispatcher: &dispatcher };
+                let looked = watch.look();
+                // No heartbeat while alerts cannot get out, since that is when the outside has to notice.
+                conclude(dispatcher.flush()).and(looked)?;
+                watch.beat().at("heartbeat")
+            }
+            Some(Command::Test) => {
+                alert::check_templates(project)?;
+                conclude(dispatcher.prove(&Alert::new(
+                    Level::P3,
+                    "notify",
+                    "test",
+                    "This channel works. 通道正常。",
+                    project,
+                )))
+            }
+            Some(Command::Ack { id, .. }) => {
+                let count = alert::acknowledge(state, id.as_deref())?;
+                lock(report).acknowledged = Some(count);
+                let missing =
+                    id.iter().find(|_| count == 0).map(|id| Error::refused(format!("no open alert has the id {id}")));
+                missing.map_or(Ok(()), |error| {
+                    Err(error.hint("it may have recovered; `dwtasks status` lists the open ones"))
+                })
+            }
+            Some(Command::Silence(silencing)) => silencing.run(state).map(|id| lock(report).id = Some(id)),
         }
-        let failures = deliveries.into_iter().filter_map(|delivery| Some(delivery.error?.at(delivery.channel)));
-        failures.min_by_key(|error| error.kind != Kind::Unavailable).map_or(Ok(()), Err)
     }
 }
 
 impl Report for Sent {
     fn summary(&self) -> serde_json::Value {
         let count = |is: fn(&&Delivery) -> bool| self.deliveries.iter().filter(is).count();
-        // Nothing is held back on purpose: there are no silences or rate limits.
-        json!({ "delivered": count(|sent| sent.delivered), "suppressed": 0, "queued": count(|sent| sent.queued) })
+        json!({
+            "delivered": count(|sent| sent.delivered),
+            "suppressed": count(|sent| sent.suppressed),
+            "queued": count(|sent| sent.queued),
+            "id": self.id,
+            "acknowledged": self.acknowledged,
+        })
     }
 
     fn text(&self) -> String {
-        let result = |sent: &Delivery| sent.error.as_ref().map_or("delivered".into(), Error::to_string);
+        let result = |sent: &Delivery| match &sent.error {
+            Some(error) => {
+                format!("{error}{}", error.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default())
+            }
+            None if sent.suppressed => "held back: a repeat, or silenced".into(),
+            None if sent.queued => "queued".into(),
+            None => "delivered".into(),
+        };
+        let notes = self
+            .id
+            .iter()
+            .map(|id| format!("id: {id}\n"))
+            .chain(self.acknowledged.map(|count| format!("acknowledged: {count}\n")));
         task::table(["channel", "result"], self.deliveries.iter().map(|sent| [sent.channel.clone(), result(sent)]))
+            + &String::from_iter(notes)
     }
 }

@@ -16,6 +16,12 @@ pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
+/// For a process of this host.
+pub fn has_ended(pid: i64) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw);
+    pid.is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+}
+
 /// Sixteen hex digits that no other call returns.
 pub fn unique_token() -> String {
     format!("{:016x}", getrandom::u64().expect("the system provides random numbers"))

@@ -1,62 +1,158 @@
-//! The `alerts:` section: channels, and the routes to them.
+//! The `alerts:` section: which alert goes where, and when.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use jiff::civil::Time;
+use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 
+use super::channels::{Channel, ChannelEntry, Contacts};
+use super::date::parse_offset;
+use super::parse_duration;
 use super::secret::{Secret, SecretEntry};
 use super::yaml::{self, Scalar};
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::model::Level;
 
 #[derive(Default)]
 pub struct Alerts {
-    pub channels: IndexMap<String, ChannelSettings>,
+    pub channels: IndexMap<String, Channel>,
     pub routes: Vec<Route>,
+    /// By owner.
+    pub contacts: IndexMap<String, Contacts>,
+    pub language: Language,
+    pub template: Option<PathBuf>,
+    pub email_template: Option<PathBuf>,
+    pub log_url: Option<String>,
+    pub repeat_after: Option<Length>,
+    pub quiet: Option<Quiet>,
+    pub escalate: Escalation,
+    pub deadlines: Vec<Deadline>,
+    pub summary: Option<Summary>,
+    pub heartbeat: Option<Secret>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    #[default]
+    En,
+    Zh,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Scalar")]
+pub struct Length(pub Duration);
+
+impl TryFrom<Scalar> for Length {
+    type Error = Error;
+
+    fn try_from(written: Scalar) -> Result<Self> {
+        parse_duration(&written.0).map(Length)
+    }
+}
+
+/// On the project's clock.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Scalar")]
+pub struct TimeOfDay(pub Time);
+
+impl TryFrom<Scalar> for TimeOfDay {
+    type Error = Error;
+
+    fn try_from(Scalar(written): Scalar) -> Result<Self> {
+        let time = Time::strptime("%H:%M", written.trim().replace('：', ":"));
+        time.map(TimeOfDay).map_err(|_| Error::invalid(format!("`{written}` is not a time of day, such as 07:00")))
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Scalar")]
+pub struct Offset(pub jiff::Span);
+
+impl TryFrom<Scalar> for Offset {
+    type Error = Error;
+
+    fn try_from(written: Scalar) -> Result<Self> {
+        parse_offset(&written.0).map(Offset)
+    }
+}
+
+/// In which `*` stands for any text, and letter case does not count.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(transparent)]
+pub struct Pattern(pub String);
+
+impl Pattern {
+    /// No patterns take anything.
+    pub fn admit<'a>(patterns: &[Pattern], mut names: impl Iterator<Item = &'a String>) -> bool {
+        let fits = |pattern: &Pattern, name: &str| {
+            let escaped = pattern.0.to_lowercase().split('*').map(glob::Pattern::escape).collect::<Vec<_>>().join("*");
+            glob::Pattern::new(&escaped.replace("**", "*")).is_ok_and(|pattern| pattern.matches(&name.to_lowercase()))
+        };
+        patterns.is_empty() || names.any(|name| patterns.iter().any(|pattern| fits(pattern, name)))
+    }
+}
+
+/// It takes the alerts that fit all that it names.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    pub levels: Option<Vec<Level>>,
+    #[serde(default)]
+    pub tasks: Vec<Pattern>,
+    #[serde(default)]
+    pub tables: Vec<Pattern>,
+    #[serde(default)]
+    pub owners: Vec<Pattern>,
+    pub to: Vec<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Route {
+pub struct Quiet {
+    pub from: TimeOfDay,
+    pub to: TimeOfDay,
+    #[serde(default = "low_levels")]
     pub levels: Vec<Level>,
+}
+
+fn low_levels() -> Vec<Level> {
+    vec![Level::P2, Level::P3]
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Escalation {
+    pub after: Length,
+    pub levels: Vec<Level>,
+    /// Beside the channels that the alert went to.
     pub to: Vec<String>,
 }
 
-#[derive(Clone)]
-pub enum ChannelSettings {
-    WeCom { webhook: Secret, mobiles: Vec<String> },
-    DingTalk { webhook: Secret, mobiles: Vec<String>, secret: Option<Secret>, keyword: Option<String> },
-    Email(EmailSettings),
-}
-
-impl ChannelSettings {
-    pub fn secrets(&self) -> Vec<&Secret> {
-        match self {
-            ChannelSettings::WeCom { webhook, .. } => vec![webhook],
-            ChannelSettings::DingTalk { webhook, secret, .. } => secret.iter().chain([webhook]).collect(),
-            ChannelSettings::Email(email) => email.login.iter().map(|(_, password)| password).collect(),
-        }
+impl Default for Escalation {
+    fn default() -> Self {
+        Escalation { after: Length(Duration::from_mins(30)), levels: vec![Level::P0, Level::P1], to: Vec::new() }
     }
 }
 
-#[derive(Clone)]
-pub struct EmailSettings {
-    pub host: String,
-    pub port: u16,
-    pub security: SmtpSecurity,
-    pub login: Option<(String, Secret)>,
-    pub from: String,
-    pub to: Vec<String>,
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deadline {
+    pub layer: String,
+    pub by: TimeOfDay,
+    /// From the day of the deadline to the business date. The default is yesterday.
+    pub offset: Option<Offset>,
+    pub level: Option<Level>,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-pub enum SmtpSecurity {
-    Tls,
-    StartTls,
-    None,
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Summary {
+    pub at: TimeOfDay,
+    pub to: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -64,107 +160,51 @@ pub enum SmtpSecurity {
 pub(super) struct AlertsEntry {
     channels: IndexMap<String, Spanned<ChannelEntry>>,
     routes: Vec<Spanned<Route>>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum ChannelKind {
-    WeCom,
-    DingTalk,
-    Email,
-}
-
-/// Flat rather than a tagged enum, which would lose the line of a misspelt key.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ChannelEntry {
-    kind: ChannelKind,
-    webhook: Option<SecretEntry>,
-    secret: Option<SecretEntry>,
-    keyword: Option<String>,
-    mobiles: Option<Vec<Scalar>>,
-    host: Option<String>,
-    port: Option<u16>,
-    security: Option<SmtpSecurity>,
-    username: Option<Scalar>,
-    password: Option<SecretEntry>,
-    from: Option<String>,
-    to: Option<Vec<String>>,
+    contacts: IndexMap<String, Contacts>,
+    language: Language,
+    template: Option<PathBuf>,
+    email_template: Option<PathBuf>,
+    log_url: Option<String>,
+    repeat_after: Option<Length>,
+    quiet: Option<Quiet>,
+    escalate: Escalation,
+    deadlines: Vec<Spanned<Deadline>>,
+    summary: Option<Summary>,
+    heartbeat: Option<SecretEntry>,
 }
 
 impl AlertsEntry {
-    pub(super) fn resolve(self, path: &Path, folder: &Path) -> Result<Alerts> {
+    pub(super) fn resolve<L>(self, path: &Path, folder: &Path, layers: &IndexMap<String, L>) -> Result<Alerts> {
         let channels = yaml::check_each(path, self.channels, |entry| entry.resolve(folder))?;
-        let route = |route: Route| {
-            route.to.iter().try_for_each(|name| yaml::named(&channels, "alert channel", name).map(drop))?;
-            Ok(route)
+        let exist = |names: &[String]| {
+            names.iter().try_for_each(|name| yaml::named(&channels, "alert channel", name).map(drop))
         };
-        let routes = self.routes.into_iter().map(|entry| yaml::check(path, entry, route)).collect::<Result<_>>()?;
-        Ok(Alerts { channels, routes })
-    }
-}
-
-fn required<T>(value: Option<T>, key: &str) -> Result<T> {
-    value.ok_or_else(|| Error::invalid(format!("this kind of channel needs `{key}`")))
-}
-
-impl ChannelEntry {
-    fn resolve(self, folder: &Path) -> Result<ChannelSettings> {
-        self.refuse_other_kinds_keys()?;
-        let secret = |entry| Secret::resolve(entry, folder);
-        let mobiles = self.mobiles.into_iter().flatten().map(|mobile| mobile.0).collect();
-        Ok(match self.kind {
-            ChannelKind::WeCom => {
-                ChannelSettings::WeCom { webhook: secret(required(self.webhook, "webhook")?)?, mobiles }
-            }
-            ChannelKind::DingTalk => ChannelSettings::DingTalk {
-                webhook: secret(required(self.webhook, "webhook")?)?,
-                mobiles,
-                secret: self.secret.map(secret).transpose()?,
-                keyword: self.keyword,
-            },
-            ChannelKind::Email => {
-                // Cloud hosts often block port 25, and some Chinese providers offer only 465 and 994.
-                let port = self.port.unwrap_or(465);
-                let by_port = if matches!(port, 465 | 994) { SmtpSecurity::Tls } else { SmtpSecurity::StartTls };
-                let username = self.username.map(|name| name.0);
-                let from = required(self.from.or_else(|| username.clone()), "from")?;
-                let login = match (username, self.password) {
-                    (None, None) => None,
-                    (name, password) => Some((required(name, "username")?, secret(required(password, "password")?)?)),
-                };
-                ChannelSettings::Email(EmailSettings {
-                    host: required(self.host, "host")?,
-                    port,
-                    security: self.security.unwrap_or(by_port),
-                    login,
-                    from,
-                    to: required(self.to.filter(|to| !to.is_empty()), "to")?,
-                })
-            }
+        let route = |route: Route| match route.to.is_empty() {
+            true => Err(Error::invalid("this route leads nowhere").hint("to hold alerts back, use `notify silence`")),
+            false => exist(&route.to).map(|()| route),
+        };
+        let deadline = |deadline: Deadline| yaml::named(layers, "layer", &deadline.layer).map(|_| deadline);
+        let fallbacks = channels.values().map(|channel| channel.fallback.as_slice());
+        let summary = self.summary.iter().map(|summary| &summary.to[..]);
+        fallbacks.chain([&self.escalate.to[..]]).chain(summary).try_for_each(exist).at(path.display())?;
+        Ok(Alerts {
+            routes: self.routes.into_iter().map(|entry| yaml::check(path, entry, route)).collect::<Result<_>>()?,
+            deadlines: self
+                .deadlines
+                .into_iter()
+                .map(|entry| yaml::check(path, entry, deadline))
+                .collect::<Result<_>>()?,
+            heartbeat: self.heartbeat.map(|entry| Secret::resolve(entry, folder)).transpose()?,
+            template: self.template.map(|file| folder.join(file)),
+            email_template: self.email_template.map(|file| folder.join(file)),
+            contacts: self.contacts,
+            language: self.language,
+            log_url: self.log_url,
+            repeat_after: self.repeat_after,
+            quiet: self.quiet,
+            escalate: self.escalate,
+            summary: self.summary,
+            channels,
         })
-    }
-
-    fn refuse_other_kinds_keys(&self) -> Result<()> {
-        let robot = [("webhook", self.webhook.is_some()), ("mobiles", self.mobiles.is_some())];
-        let dingtalk = [("secret", self.secret.is_some()), ("keyword", self.keyword.is_some())];
-        let email = [
-            ("host", self.host.is_some()),
-            ("port", self.port.is_some()),
-            ("security", self.security.is_some()),
-            ("username", self.username.is_some()),
-            ("password", self.password.is_some()),
-            ("from", self.from.is_some()),
-            ("to", self.to.is_some()),
-        ];
-        let foreign = match self.kind {
-            ChannelKind::WeCom => [&dingtalk[..], &email].concat(),
-            ChannelKind::DingTalk => email.to_vec(),
-            ChannelKind::Email => [robot, dingtalk].concat(),
-        };
-        match foreign.iter().find(|(_, given)| *given) {
-            Some((key, _)) => Err(Error::invalid(format!("`{key}` does not apply to this kind of channel"))),
-            None => Ok(()),
-        }
     }
 }

@@ -120,8 +120,9 @@ impl StateEntry {
             Short::Long(entry) => entry.resolve(folder)?,
         };
         match endpoint.address {
-            Address::Sqlite(_) | Address::MySql(_) => Ok(endpoint),
-            other => Err(Error::unsupported(format!("keeping state in {other}")).hint("use sqlite:PATH or mysql://…")),
+            Address::Sqlite(_) | Address::MySql(_) | Address::Postgres(_) => Ok(endpoint),
+            other => Err(Error::unsupported(format!("keeping state in {other}"))
+                .hint("use sqlite:PATH, mysql://… or postgresql://…")),
         }
     }
 }

@@ -44,6 +44,13 @@ pub struct Step {
 }
 
 impl Step {
+    /// Its file, and the values that tell it from the file's other repeats.
+    pub fn name(&self, project: &super::Project) -> String {
+        let (file, values) =
+            (project.shown(&self.path), Vec::from_iter(self.params.iter().map(|(_, value)| value.as_str())));
+        if values.is_empty() { file.to_string() } else { format!("{file} ({})", values.join(", ")) }
+    }
+
     /// The job or script at `path`, or those below it in name order.
     pub fn all_at(path: &Path) -> Result<Vec<Step>> {
         let step = |path: PathBuf| {

@@ -1,6 +1,7 @@
 //! dwtasks.yaml as plain checked data, with its secrets, the business date and variables.
 
 mod alerts;
+mod channels;
 mod connection;
 mod date;
 mod hive;
@@ -14,8 +15,10 @@ pub mod yaml;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
-pub use alerts::{Alerts, ChannelSettings, EmailSettings, Route, SmtpSecurity};
+pub use alerts::{Alerts, Deadline, Language, Pattern, Summary};
+pub use channels::{ChannelSettings, Contacts, EmailSettings, SignedRobot, SmtpSecurity};
 pub use connection::{Address, Endpoint, ServerAddress, TlsMode};
 pub use date::{BusinessDate, parse_duration};
 pub use hive::{Discovery, HiveAddress, HiveAuth};
@@ -35,6 +38,7 @@ use crate::os::files;
 use crate::value::DatePattern;
 
 pub const FILE_NAME: &str = "dwtasks.yaml";
+const USUAL_HISTORY: Duration = Duration::from_hours(90 * 24);
 /// The connection that `--warehouse DIR` stands for.
 const LOCAL_WAREHOUSE: &str = "lake";
 
@@ -45,6 +49,7 @@ struct ProjectFile {
     #[serde(default)]
     partition: Partitioning,
     state: Option<Spanned<connection::StateEntry>>,
+    keep_history: Option<alerts::Length>,
     warehouse: Option<Spanned<String>>,
     #[serde(default)]
     connections: IndexMap<String, Spanned<connection::ConnectionEntry>>,
@@ -92,6 +97,7 @@ pub struct Project {
     pub timezone: Option<TimeZone>,
     pub partition: Partitioning,
     pub state: Endpoint,
+    pub keep_history: Duration,
     pub ingest: IngestSettings,
     pub alerts: Alerts,
     pub sensors: IndexMap<String, SensorGroup>,
@@ -144,6 +150,7 @@ impl Project {
             file: None,
             timezone: None,
             partition: Partitioning::default(),
+            keep_history: USUAL_HISTORY,
             ingest: IngestSettings::default(),
             alerts: Alerts::default(),
             sensors: IndexMap::new(),
@@ -182,6 +189,7 @@ impl Project {
             file: Some(std::path::absolute(path)?),
             timezone: Some(timezone),
             partition: file.partition,
+            keep_history: file.keep_history.map_or(USUAL_HISTORY, |length| length.0),
             state: match file.state {
                 Some(entry) => yaml::check(path, entry, |entry| entry.resolve(&folder))?,
                 None => Address::Sqlite(folder.join("var/state.db")).into(),
@@ -191,7 +199,7 @@ impl Project {
                 .map(|entry| yaml::check(path, entry, |entry| entry.resolve(&folder)))
                 .transpose()?
                 .unwrap_or_default(),
-            alerts: file.alerts.resolve(path, &folder)?,
+            alerts: file.alerts.resolve(path, &folder, &file.layers)?,
             sensors: file.sensors,
             warehouse_files: OnceLock::new(),
             warehouse_zone: OnceLock::new(),
@@ -291,7 +299,10 @@ impl Project {
             variables::Variable::Secret(secret) => Some(secret),
             _ => None,
         });
-        passwords.chain(variables).chain(self.alerts.channels.values().flat_map(ChannelSettings::secrets))
+        passwords
+            .chain(variables)
+            .chain(self.alerts.channels.values().flat_map(|channel| channel.settings.secrets()))
+            .chain(&self.alerts.heartbeat)
     }
 
     pub fn tag_targets(&self) -> Result<Vec<String>> {

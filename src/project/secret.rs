@@ -54,6 +54,16 @@ impl Secret {
         Ok(value)
     }
 
+    /// A URL that is itself the credential.
+    pub fn reveal_url(&self) -> Result<url::Url> {
+        let url = url::Url::parse(self.reveal()?.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Error::invalid("the webhook is not an http or https URL"))?;
+        // A reply may quote the token by itself.
+        url.query_pairs().for_each(|(_, token)| Secret::conceal(&token));
+        url.path().split('/').filter(|part| part.len() >= 16).for_each(Secret::conceal);
+        Ok(url)
+    }
+
     /// Has `redact` strike this text out from now on.
     pub fn conceal(text: &str) {
         let mut revealed = lock(&REVEALED);

@@ -8,6 +8,8 @@ pub struct Identity {
     pub key: Option<String>,
     /// Only Airflow tells it.
     pub try_number: Option<u32>,
+    /// What it calls this run: dag, run, task and try, or instance.
+    parts: Vec<(&'static str, String)>,
 }
 
 impl Identity {
@@ -17,9 +19,31 @@ impl Identity {
         let of_airflow =
             || Some(format!("airflow/{}/{}/{}", airflow("DAG_ID")?, airflow("DAG_RUN_ID")?, airflow("TASK_ID")?));
         let of_dolphinscheduler = || workflow_instance.map(|id| format!("dolphinscheduler/{id}"));
+        let names = [("dag", "DAG_ID"), ("run", "DAG_RUN_ID"), ("task", "TASK_ID"), ("try", "TRY_NUMBER")];
+        let parts = names.into_iter().filter_map(|(part, name)| Some((part, airflow(name)?)));
         Identity {
+            parts: parts
+                .chain(workflow_instance.map(|id| ("instance", id.to_owned())))
+                .chain(given.map(|key| ("key", key.to_owned())))
+                .collect(),
             key: given.map(str::to_owned).or_else(of_airflow).or_else(of_dolphinscheduler),
             try_number: airflow("TRY_NUMBER").and_then(|number| number.parse().ok()),
         }
+    }
+
+    pub fn part(&self, name: &str) -> Option<&str> {
+        self.parts.iter().find(|(part, _)| *part == name).map(|(_, value)| value.as_str())
+    }
+
+    /// A URL in which `${dag}` and the like stand for its parts. `None` if this run lacks one.
+    pub fn fill(&self, pattern: &str) -> Option<url::Url> {
+        let encoded = |value: &str| {
+            url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20")
+        };
+        let filled = self
+            .parts
+            .iter()
+            .fold(pattern.to_owned(), |url, (part, value)| url.replace(&format!("${{{part}}}"), &encoded(value)));
+        filled.parse().ok().filter(|_| !filled.contains("${"))
     }
 }

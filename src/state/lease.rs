@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
-use rustix::process::Pid;
 
 use super::State;
 use crate::connect::params;
 use crate::error::{Error, Result};
-use crate::os::host_name;
+use crate::os::{has_ended, host_name};
 
 const TERM: Duration = Duration::from_secs(60);
 
@@ -39,12 +38,23 @@ impl Grant {
 
 impl Lease {
     pub fn acquire(state: &State, name: &str) -> Result<Lease> {
+        Self::attempt(state, name)?.map_err(|holder| {
+            Error::unavailable(format!("another run is writing to it ({holder})"))
+                .hint("try again when that run has ended")
+        })
+    }
+
+    /// The inner error says who holds it.
+    pub fn attempt(state: &State, name: &str) -> Result<Result<Lease, String>> {
         let (host, now) = (host_name(), state.now()?);
         let fence = state.with(|database| {
-            let insert = database.dialect().insert_ignoring();
-            database.run(&format!("{insert} INTO dwtasks_leases VALUES (?, 0, '', 0, 0)"), params![name])?;
-            let rows = database
-                .fetch("SELECT fence, host, pid, expires_at FROM dwtasks_leases WHERE name = ?", params![name])?;
+            let select = "SELECT fence, host, pid, expires_at FROM dwtasks_leases WHERE name = ?";
+            let mut rows = database.fetch(select, params![name])?;
+            if rows.is_empty() {
+                let insert = database.dialect().insert_ignoring();
+                database.run(&format!("{insert} INTO dwtasks_leases VALUES (?, 0, '', 0, 0)"), params![name])?;
+                rows = database.fetch(select, params![name])?;
+            }
             let held = rows.first().ok_or_else(|| Error::bug("the lease has no row"))?;
             let (fence, holder_host, pid) = (held.integer(0)?, held.text(1), held.integer(2)?);
             let free = held.integer(3)? <= now || holder_host == host && has_ended(pid);
@@ -54,10 +64,10 @@ impl Lease {
             let taken = free && database.run(take, params![fence + 1, &host, own_pid, expiry, name, fence])? == 1;
             Ok(if taken { Ok(fence + 1) } else { Err(format!("process {pid} on {holder_host}")) })
         })?;
-        let fence = fence.map_err(|holder| {
-            Error::unavailable(format!("another run is writing to it ({holder})"))
-                .hint("try again when that run has ended")
-        })?;
+        let fence = match fence {
+            Ok(fence) => fence,
+            Err(holder) => return Ok(Err(holder)),
+        };
         let grant = Grant { state: state.clone(), name: name.to_owned(), fence };
         let (renewals, ended) = crossbeam_channel::bounded(0);
         let renewed = grant.clone();
@@ -67,7 +77,7 @@ impl Lease {
                 let _ = renewed.renew();
             }
         });
-        Ok(Lease { grant, _renewals: renewals })
+        Ok(Ok(Lease { grant, _renewals: renewals }))
     }
 
     /// How many have held it, from 1.
@@ -86,9 +96,4 @@ impl Drop for Lease {
         // If this fails, the lease runs out by itself.
         let _ = self.grant.expire_at(0);
     }
-}
-
-fn has_ended(pid: i64) -> bool {
-    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
-    pid.is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
 }

@@ -6,10 +6,11 @@
 use crate::connect::{Database, params};
 use crate::error::{Error, Kind, Result};
 
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("migrations/001_initial.sql"),
     include_str!("migrations/002_loads.sql"),
     include_str!("migrations/003_statements.sql"),
+    include_str!("migrations/004_alerts.sql"),
 ];
 
 pub fn apply(database: &mut dyn Database) -> Result<()> {

@@ -2,13 +2,14 @@
 
 mod lease;
 mod migrations;
+mod upkeep;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 pub use lease::Lease;
 
-use crate::connect::{self, Database, Param, Purpose, Row};
+use crate::connect::{self, Database, Param, Row};
 use crate::error::{At, Error, Result};
 use crate::os::lock;
 use crate::project::Endpoint;
@@ -35,7 +36,7 @@ impl State {
     }
 
     fn connect(&self) -> Result<Box<dyn Database>> {
-        let mut database = connect::open_small(&self.endpoint, Purpose::State)?;
+        let mut database = connect::open_state(&self.endpoint)?;
         migrations::apply(database.as_mut())?;
         Ok(database)
     }

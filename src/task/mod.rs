@@ -1,11 +1,12 @@
 //! The one runner around every job: flags, logs, signals, the result line and the failure alert.
 
+mod alerting;
+mod command;
 mod flags;
 mod log;
 mod outcome;
 mod progress;
 mod runner;
-mod runs;
 
 use std::sync::Mutex;
 
@@ -30,7 +31,7 @@ pub trait Task: clap::Parser + Send + Sync + 'static {
     fn run(&self, context: &Context, report: &Mutex<Self::Report>) -> Result<()>;
 
     /// Rewrites what another tool's users type into what clap reads.
-    fn respell(_arguments: &mut [std::ffi::OsString]) {}
+    fn respell(_arguments: &mut Vec<std::ffi::OsString>) {}
 
     fn role(&self) -> Role {
         Self::USUAL_ROLE
@@ -61,7 +62,7 @@ pub enum Role {
     Scheduled,
     /// Recorded, but whoever ran it sees a failure, or it is itself an alert.
     Attended,
-    /// Touches neither the state database nor a channel.
+    /// Neither recorded nor alerted.
     Offline,
 }
 

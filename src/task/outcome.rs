@@ -107,6 +107,10 @@ impl Outcome {
         ))
     }
 
+    pub fn report(&self, details: Value) -> String {
+        serde_json::to_string_pretty(&self.document(usize::MAX, details)).unwrap_or_default()
+    }
+
     pub fn write_report(&self, path: &Path, details: Value) -> Result<()> {
         let document = self.document(usize::MAX, details);
         let text = if files::has_extension(path, &["html", "htm"]) {

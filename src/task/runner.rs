@@ -9,14 +9,16 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::alerting::Ending;
+use super::command::CommandLine;
 use super::flags::{self, Flags, OutputFormat};
 use super::outcome::Outcome;
-use super::{Context, Report, Role, Task, log, progress, runs};
-use crate::alert::{Alert, Dispatcher};
+use super::{Context, Report, Role, Task, log, progress};
 use crate::error::{Error, Kind, Result};
-use crate::model::{Level, RunId};
-use crate::os::{STACK_BYTES, interrupt, lock, watchdog};
+use crate::model::RunId;
+use crate::os::{STACK_BYTES, digest, interrupt, lock, watchdog};
 use crate::project::Project;
+use crate::runs::{self, Start};
 use crate::scheduler::Identity;
 use crate::state::State;
 
@@ -30,6 +32,7 @@ struct Run<T: Task> {
     /// An error where the arguments do not parse. Such a run fails, and is recorded and alerted like any other.
     task: Result<T>,
     arguments: String,
+    command: CommandLine,
     flags: Flags,
     identity: Identity,
     id: RunId,
@@ -70,6 +73,7 @@ impl<T: Task> Run<T> {
                 task.as_ref().ok().and_then(T::workflow_instance).as_deref(),
             ),
             arguments: format!("{:?}", &arguments[1..]),
+            command: CommandLine::new(&name, &arguments[1..]),
             id: RunId::fresh(),
             report: Mutex::default(),
             context: OnceLock::new(),
@@ -137,13 +141,29 @@ impl<T: Task> Run<T> {
             output: self.flags.output(),
         });
         if self.role() != Role::Offline {
-            match runs::start(context, &self.name, task.as_ref().ok().and_then(|task| task.date()), &self.arguments) {
-                Ok(tries) => drop(self.tries.set(tries)),
-                Err(error) => tracing::warn!("this run is not recorded: {error}"),
-            }
+            self.record_start(context).unwrap_or_else(|error| tracing::warn!("this run is not recorded: {error}"));
         }
         interrupt::fault_point("started");
         task?.run(context, &self.report)
+    }
+
+    fn record_start(&self, Context { project, state, run_key, .. }: &Context) -> Result<()> {
+        let date = self.task.as_ref().ok().and_then(T::date);
+        // One key may be passed to every task of a workflow.
+        let try_key = run_key.as_deref().map(|key| digest([key, &self.name, &self.arguments]));
+        let (subject, command) = (&self.command.subject(date), &self.command.shown(&[]));
+        let _ = self
+            .tries
+            .set(runs::start(state, Start { id: &self.id, task: &self.name, date, try_key, subject, command })?);
+        let (state, id, keep) = (state.clone(), self.id.clone(), project.keep_history);
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep(runs::BETWEEN_SIGNS_OF_LIFE);
+                // Pruning falls to long runs, which do not notice it, and to `notify watch`.
+                let _ = runs::show_life(&state, &id).and_then(|()| state.prune(keep));
+            }
+        });
+        Ok(())
     }
 
     /// Alerts, records and prints. Returns the exit code.
@@ -165,12 +185,19 @@ impl<T: Task> Run<T> {
             alerts: Vec::new(),
             error,
         };
-        if let Some(Context { project, state, .. }) = self.context.get()
-            && self.role() == Role::Scheduled
-            && !(self.flags.no_alert || project.alerts.channels.is_empty())
-            && let Some(alert) = self.alert_for(&outcome, project)
+        if let Some(context) = self.context.get().filter(|_| self.role() == Role::Scheduled && !self.flags.no_alert)
+            && !context.project.alerts.channels.is_empty()
         {
-            match Dispatcher::new(&project.alerts, state).raise(&alert) {
+            // Without a key, tries cannot be counted, so each may be the last.
+            let number = self.identity.try_number.or(self.identity.key.as_ref().and(self.tries.get().copied()));
+            let ending = Ending {
+                context,
+                outcome: &outcome,
+                command: &self.command,
+                identity: &self.identity,
+                tries: (number, self.flags.max_tries),
+            };
+            match ending.announce(|| outcome.report(serde_json::json!(*lock(&self.report)))) {
                 Ok(deliveries) => outcome.alerts = deliveries,
                 Err(error) => tracing::warn!("no alert was sent: {error}"),
             }
@@ -181,7 +208,8 @@ impl<T: Task> Run<T> {
             tracing::warn!("the report was not written: {error}");
         }
         if let Some(context) = self.context.get().filter(|_| self.tries.get().is_some())
-            && let Err(error) = runs::finish(context, outcome.status(), outcome.exit_code, &outcome.line())
+            && let Err(error) =
+                runs::finish(&context.state, &self.id, outcome.status(), outcome.exit_code, &outcome.line())
         {
             tracing::warn!("the end of this run is not recorded: {error}");
         }
@@ -191,33 +219,5 @@ impl<T: Task> Run<T> {
             OutputFormat::Text => outcome.text(&lock(&self.report).text()),
         });
         outcome.exit_code
-    }
-
-    fn alert_for(&self, outcome: &Outcome, project: &Project) -> Option<Alert> {
-        let error = outcome.error.as_ref()?;
-        // Without a key, tries cannot be counted, so each may be the last.
-        let try_number = self.identity.try_number.or(self.identity.key.as_ref().and(self.tries.get().copied()));
-        let tries_remain = try_number.zip(self.flags.max_tries).is_some_and(|(number, most)| number < most);
-        let level = match error.kind {
-            Kind::NotReady => return None,
-            Kind::Interrupted(_) if std::io::stderr().is_terminal() => return None,
-            Kind::Unavailable if tries_remain => Level::P2,
-            _ => Level::P1,
-        };
-        let of_most = self.flags.max_tries.map(|most| format!(" of {most}")).unwrap_or_default();
-        let mut alert = Alert::new(
-            level,
-            &self.name,
-            &format!("{} (exit {})", error.kind.status(), outcome.exit_code),
-            &error.message,
-            project,
-        );
-        alert.add("Hint", error.hint.as_deref());
-        alert.add("Date", outcome.date);
-        alert.add("Table", error.table.as_deref());
-        alert.add("Owner", error.table.as_deref().and_then(|table| project.owner_of(table)));
-        alert.add("Run", self.identity.key.as_deref());
-        alert.add("Try", try_number.map(|number| format!("{number}{of_most}")));
-        Some(alert)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::support::{Database, Robots, Sandbox, Server, file_reader, job, on_each_server};
 
-on_each_server!([on_mariadb: MariaDb, on_mysql: MySql], [
+on_each_server!([on_mariadb: MariaDb, on_mysql: MySql, on_postgres: Postgres], [
     every_run_is_recorded,
     first_runs_may_migrate_side_by_side,
     the_first_format_is_migrated_with_its_rows,
@@ -42,7 +42,7 @@ fn every_run_is_recorded(server: Server) {
     sandbox.ok(&format!("{EXPORT} --check"));
     assert_eq!(
         state.sql(
-            "SELECT task, business_date, status, exit_code, finished_at >= started_at FROM dwtasks_runs ORDER BY task"
+            "SELECT task, business_date, status, exit_code, CASE WHEN finished_at >= started_at THEN 1 END FROM dwtasks_runs ORDER BY task"
         ),
         ["classify|NULL|invalid|2|1", "ingest-layer|2024-01-15|ok|0|1", "tag|NULL|running|NULL|NULL"]
     );
@@ -57,13 +57,16 @@ fn first_runs_may_migrate_side_by_side(server: Server) {
         (0..8).for_each(|_| drop(scope.spawn(|| sandbox.ok("dwtasks sql -e 'SHOW TABLES'").hides("WARN"))));
     });
     assert_eq!(state.sql("SELECT count(*) FROM dwtasks_runs WHERE status = 'ok'"), ["8"]);
-    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations"), ["1", "2", "3"]);
+    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations ORDER BY 1"), ["1", "2", "3", "4"]);
 }
 
 fn the_first_format_is_migrated_with_its_rows(server: Server) {
     let Setup { sandbox, state, .. } = setup(server, "");
     sandbox.ok("classify");
-    state.sql("DROP TABLE dwtasks_loads;\nDROP TABLE dwtasks_statements;\nDROP TABLE dwtasks_backfills;\nDELETE FROM dwtasks_migrations WHERE version > 1");
+    for table in ["loads", "statements", "backfills", "run_notes", "steps", "incidents", "paces", "silences", "marks"] {
+        state.sql(&format!("DROP TABLE dwtasks_{table}"));
+    }
+    state.sql("DELETE FROM dwtasks_migrations WHERE version > 1");
     sandbox.ok(EXPORT);
     assert_eq!(state.sql("SELECT (SELECT count(*) FROM dwtasks_runs), count(*) FROM dwtasks_loads"), ["2|1"]);
     sandbox.write("zip.sql", "CREATE TABLE IF NOT EXISTS z (n INT); INSERT OVERWRITE TABLE z SELECT n FROM z");

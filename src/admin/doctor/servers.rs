@@ -64,7 +64,10 @@ pub fn state(Context { project, state, .. }: &Context, findings: &mut Findings) 
     findings.check("state database", Lease::acquire(state, &name).map(|_| project.state.address.to_string()));
     if matches!(project.state.address, Address::Sqlite(_)) {
         let doubt = Error::invalid("SQLite covers one host: on another, a retry would see no locks or records");
-        findings.doubt("state database", doubt.hint("with several workers, set `state:` to a mysql:// URL"));
+        findings.doubt(
+            "state database",
+            doubt.hint("with several workers, set `state:` to a mysql:// or postgresql:// URL"),
+        );
     }
 }
 
@@ -75,8 +78,11 @@ pub fn channels(project: &Project, findings: &mut Findings) {
             Error::invalid("no channel is set, so a failure tells nobody").hint("add one under `alerts:`"),
         );
     }
+    if let Err(error) = crate::alert::check_templates(project) {
+        findings.check("alert templates", Err(error));
+    }
     for (name, channel) in &project.alerts.channels {
-        match channel.secrets().into_iter().try_for_each(|secret| secret.reveal().map(drop)) {
+        match channel.settings.secrets().into_iter().try_for_each(|secret| secret.reveal().map(drop)) {
             Ok(()) => {
                 findings.check(format!("channel {name}"), Ok("its secrets are set; `notify test` sends to it".into()))
             }

@@ -32,6 +32,11 @@ impl Dialect for MySqlDialect {
         Ok("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000")
     }
 
+    /// INSERT IGNORE shares its lock, and two that then update the row deadlock.
+    fn locking_insert(&self, table: &str, values: &str, column: &str) -> String {
+        format!("INSERT INTO {table} VALUES {values} ON DUPLICATE KEY UPDATE {column} = {column}")
+    }
+
     fn insert_parts(&self, target: &Target) -> Result<(&'static str, String)> {
         let on_duplicate = |assignments: String| ("INSERT", format!(" ON DUPLICATE KEY UPDATE {assignments}"));
         Ok(match target.conflict {

@@ -27,6 +27,10 @@ impl Dialect for PostgresDialect {
         format!("${number}")
     }
 
+    fn clock_query(&self) -> Result<&'static str> {
+        Ok("SELECT CAST(floor(extract(epoch FROM clock_timestamp()) * 1000) AS bigint)")
+    }
+
     fn hex_prefix(&self) -> Option<&'static str> {
         Some(r"\\x")
     }

@@ -2,6 +2,7 @@
 
 mod copy;
 mod server;
+pub mod state;
 
 use std::error::Error as _;
 use std::time::Duration;
@@ -16,7 +17,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::dialects::postgres::PostgresDialect;
 use super::{
-    CONNECT_TIMEOUT, Conflict, Database, Dialect, OnBatch, Param, Row, ServerColumn, Session, Target, params, tls,
+    CONNECT_TIMEOUT, Conflict, Database, Dialect, OnBatch, Param, Purpose, Row, ServerColumn, Session, Target, params,
+    tls,
 };
 use crate::error::{Error, Kind, Result};
 use crate::os::interrupt::{self, OnStop};
@@ -30,7 +32,7 @@ pub struct Postgres {
     /// The statement that was prepared last, since a load runs one many times.
     prepared: Option<(String, Statement)>,
     cancel: Canceller,
-    _on_stop: OnStop,
+    _on_stop: Option<OnStop>,
 }
 
 struct Waiter {
@@ -117,7 +119,7 @@ impl ToSql for Param<'_> {
 }
 
 impl Postgres {
-    pub fn open(address: &ServerAddress, endpoint: &Endpoint) -> Result<Self> {
+    pub fn open(address: &ServerAddress, endpoint: &Endpoint, purpose: Purpose) -> Result<Self> {
         let mut config = tokio_postgres::Config::new();
         let user = endpoint.user.clone().unwrap_or_default();
         config.host(&address.host).port(address.port).dbname(address.database.as_ref().unwrap_or(&user)).user(&user);
@@ -134,12 +136,11 @@ impl Postgres {
             (MakeRustlsConnect::new(tls::config(address)?), Waiter::new(endpoint.patience.min(CONNECT_TIMEOUT))?);
         let (client, connection) = waiter.wait(config.connect(tls.clone()))?;
         waiter.runtime.spawn(connection);
-        waiter.patience = endpoint.patience;
+        waiter.patience = purpose.patience(endpoint);
         let cancel = Canceller(client.cancel_token(), tls);
-        let on_stop = interrupt::on_stop({
-            let cancel = cancel.clone();
-            move || cancel.cancel()
-        });
+        let on_stop = (purpose != Purpose::State)
+            .then(|| cancel.clone())
+            .map(|cancel| interrupt::on_stop(move || cancel.cancel()));
         let mut server = Postgres {
             client,
             waiter,

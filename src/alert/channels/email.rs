@@ -1,18 +1,20 @@
 //! Email, over SMTP.
 
 use lettre::message::header::ContentType;
-use lettre::message::{Mailbox, MessageBuilder};
+use lettre::message::{Attachment, Mailbox, MessageBuilder, MultiPart};
 use lettre::transport::smtp::authentication::Credentials;
-use lettre::{Message, SmtpTransport, Transport};
+use lettre::{SmtpTransport, Transport};
 
-use super::{Alert, Channel, Failure, SEND_TIMEOUT};
+use super::{Channel, Failure, Message, SEND_TIMEOUT};
 use crate::connect::tls;
 use crate::error::{Error, Result};
+use crate::os::digest;
 use crate::project::{EmailSettings, SmtpSecurity};
 
 pub struct Email {
     transport: SmtpTransport,
     envelope: MessageBuilder,
+    key: String,
 }
 
 fn mailbox(text: &str) -> Result<Mailbox> {
@@ -31,15 +33,40 @@ impl Email {
         if let Some((user, password)) = &settings.login {
             transport = transport.credentials(Credentials::new(user.clone(), password.reveal()?));
         }
-        let from = Message::builder().from(mailbox(&settings.from)?).message_id(None).header(ContentType::TEXT_PLAIN);
+        let from = MessageBuilder::new().from(mailbox(&settings.from)?);
         let envelope = settings.to.iter().try_fold(from, |envelope, to| mailbox(to).map(|to| envelope.to(to)))?;
-        Ok(Email { transport: transport.build(), envelope })
+        Ok(Email {
+            transport: transport.build(),
+            envelope,
+            key: digest([&settings.host, &settings.from, &settings.to.join(",")]),
+        })
     }
 }
 
 impl Channel for Email {
-    fn send(&self, alert: &Alert) -> Result<(), Failure> {
-        let message = self.envelope.clone().subject(&alert.title).body(alert.text(|_| true)).map_err(Error::invalid)?;
+    fn key(&self) -> String {
+        self.key.clone()
+    }
+
+    fn send(&self, message: &Message) -> Result<(), Failure> {
+        let text = message.text(|_| true);
+        let owners = message
+            .called(|contacts| &contacts.email)
+            .into_iter()
+            .filter_map(|owner| mailbox(owner).inspect_err(|error| tracing::warn!("{error}")).ok());
+        // The same id lets a mailbox drop a second copy.
+        let envelope = owners
+            .fold(self.envelope.clone(), MessageBuilder::to)
+            .message_id(Some(format!("<{}@dwtasks>", message.id())));
+        let envelope = envelope.subject(text.lines().next().unwrap_or_default());
+        let mut parts = MultiPart::alternative_plain_html(text.clone(), message.html(&text));
+        if let [crate::alert::Alert { report: Some(report), .. }] = message.alerts {
+            let json = ContentType::parse("application/json").map_err(Error::bug)?;
+            parts = MultiPart::mixed()
+                .multipart(parts)
+                .singlepart(Attachment::new("report.json".into()).body(report.clone().into_bytes(), json));
+        }
+        let message = envelope.multipart(parts).map_err(Error::invalid)?;
         let Err(cause) = self.transport.send(&message) else { return Ok(()) };
         if let Some(refusal) = std::error::Error::source(&cause).and_then(|io| tls::refusal(io.downcast_ref()?)) {
             return Err(refusal.into());

@@ -1,0 +1,67 @@
+//! What the end of a scheduled run means for its alerts.
+
+use std::io::IsTerminal;
+
+use super::Context;
+use super::command::CommandLine;
+use super::outcome::Outcome;
+use crate::alert::{Alert, Delivery, Dispatcher};
+use crate::error::{Error, Kind, Result};
+use crate::model::Level;
+use crate::os::digest;
+use crate::scheduler::Identity;
+
+pub struct Ending<'a> {
+    pub context: &'a Context,
+    pub outcome: &'a Outcome,
+    pub command: &'a CommandLine,
+    pub identity: &'a Identity,
+    /// This one's number and the most, as far as they are known.
+    pub tries: (Option<u32>, Option<u32>),
+}
+
+impl Ending<'_> {
+    /// A failure raises an alert, and a success ends those of the same work. Either sends what others have left.
+    pub fn announce(&self, report: impl FnOnce() -> String) -> Result<Vec<Delivery>> {
+        let (Context { project, state, .. }, subject) = (self.context, self.command.subject(self.outcome.date));
+        let dispatcher = Dispatcher::new(project, state);
+        match &self.outcome.error {
+            Some(error) if error.kind == Kind::NotReady => Ok(Vec::new()),
+            Some(Error { kind: Kind::Interrupted(_), .. }) if std::io::stderr().is_terminal() => Ok(Vec::new()),
+            Some(error) => dispatcher.raise(&self.alert(error).of_subject(subject).attaching(report())),
+            None => {
+                // The runner has already warned of a state database that is down.
+                let _ = dispatcher.recover(&subject);
+                Ok(dispatcher.send_in_passing())
+            }
+        }
+    }
+
+    fn alert(&self, error: &Error) -> Alert {
+        let (project, outcome, (number, most)) = (&self.context.project, self.outcome, self.tries);
+        let will_be_retried =
+            error.kind == Kind::Unavailable && number.zip(most).is_some_and(|(number, most)| number < most);
+        let (level, kind) = if will_be_retried { (Level::P2, "retrying") } else { (Level::P1, error.kind.status()) };
+        let of_most = most.map(|most| format!(" of {most}")).unwrap_or_default();
+        let file = project.file.as_ref().map(|file| file.to_string_lossy());
+        let place = Vec::from_iter(file.iter().flat_map(|file| ["--project", file]));
+        let mut alert = Alert::new(level, &outcome.task, kind, &error.message, project)
+            .with("exit_code", Some(outcome.exit_code))
+            .with("hint", error.hint.as_ref())
+            .with("date", outcome.date)
+            .about(error.table.as_deref(), project)
+            .with("run", self.identity.key.as_ref())
+            .with("try", number.map(|number| format!("{number}{of_most}")))
+            .with("rerun", Some(self.command.shown(&place)))
+            .linking(project.alerts.log_url.as_ref().and_then(|pattern| self.identity.fill(pattern)).as_ref());
+        // Figures and times differ from try to try, and all that a retry may mend is one notice.
+        let cause = if will_be_retried {
+            String::new()
+        } else {
+            error.message.replace(|letter: char| letter.is_ascii_digit(), "")
+        };
+        let aliases = [self.command.head()].into_iter().chain(self.identity.part("task").map(String::from)).collect();
+        (alert.likeness, alert.aliases) = (digest([cause]), aliases);
+        alert
+    }
+}
