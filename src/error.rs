@@ -59,6 +59,9 @@ pub struct Error {
     /// The `db.table` at fault, which decides whose alert it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table: Option<String>,
+    /// Where several are at fault, those after the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_tables: Vec<String>,
     /// Sound in itself, so that another tool may be able to do it.
     #[serde(skip)]
     pub is_unsupported: bool,
@@ -69,7 +72,15 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: Kind, message: impl fmt::Display) -> Self {
-        Error { kind, message: message.to_string(), hint: None, table: None, is_unsupported: false, in_doubt: false }
+        Error {
+            kind,
+            message: message.to_string(),
+            hint: None,
+            table: None,
+            other_tables: Vec::new(),
+            is_unsupported: false,
+            in_doubt: false,
+        }
     }
 
     pub fn bug(message: impl fmt::Display) -> Self {

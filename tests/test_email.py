@@ -23,6 +23,12 @@ class Inbox:
         self.envelopes.append(envelope)
         return self.answer
 
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone@"):
+            return "550 no such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_QUIT(self, server, session, envelope):
         # As QQ does, after it has taken the mail.
         return "\0\0\0"
@@ -88,6 +94,16 @@ def test_a_failed_task_mails_html_with_its_report(project, serve):
     assert "＜b＞&amp;" in page and "<b>&" not in page
     [report] = message.iter_attachments()
     assert json.loads(report.get_content())["run_id"] == result["run_id"]
+
+
+@pytest.mark.parametrize(("owner", "count"), [("here", 3), ("gone", 2)])
+def test_the_owner_gets_it_too_and_one_who_has_left_stops_nobody(project, serve, owner, count):
+    inbox = serve("none")
+    people = f"  contacts: {{ me: {{ email: [{owner}@example.com] }} }}\n  routes:"
+    project.edit("dwtasks.yaml", "  routes:", people)
+    project.edit("dwtasks.yaml", "alerts:", "owners: { 'ods.*': me }\nalerts:")
+    project.run(f"{NOTIFY} --table ods.t")
+    assert [len(envelope.rcpt_tos) for envelope in inbox.envelopes] == [count]
 
 
 def test_a_wrong_password_is_a_refusal(project, serve):

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::incidents::Incidents;
+use super::incidents::{self, Incidents};
 use super::sender::{Delivery, Errand, Sender};
 use super::{Alert, Event, outbox, routing};
 use crate::error::{Error, Result};
@@ -91,6 +91,15 @@ impl<'a> Dispatcher<'a> {
         Ok(Vec::from_iter(ended).into_iter().collect::<Result<Vec<_>>>()?.iter().any(Option::is_some))
     }
 
+    /// By the start of its id, or with `None` all of them. Tells how many there were.
+    pub fn acknowledge(&self, id: Option<&str>) -> Result<u64> {
+        let counts = Vec::from_iter(self.stores().iter().map(|state| incidents::acknowledge(state, id)));
+        match counts.iter().flatten().sum() {
+            0 => counts.into_iter().sum(),
+            found => Ok(found),
+        }
+    }
+
     /// Sends all that is due, escalations too.
     pub fn flush(&self) -> Vec<Delivery> {
         for state in self.stores() {
@@ -150,24 +159,21 @@ impl<'a> Dispatcher<'a> {
     /// What the fallback has taken, or is routed to anyway, the failed channel is not sent later.
     fn fall_back(&self, failed: &Sender, fallback: &String, errand: Errand) -> Vec<Delivery> {
         let (state, mut moved) = (failed.outbox.state, failed.failed.clone());
-        moved.retain(|waiting| {
-            !routing::channels_for(&waiting.alert, self.project).is_ok_and(|routed| routed.contains(&fallback))
-        });
-        if moved.is_empty() {
-            return Vec::new();
-        }
-        let mut sender = Sender::new(self.project, state, fallback, Instant::now() + BUDGET);
+        let is_routed =
+            |alert: &Alert| routing::channels_for(alert, self.project).is_ok_and(|routed| routed.contains(&fallback));
+        let new = Vec::from_iter(failed.failed.iter().map(|waiting| &waiting.alert).filter(|alert| !is_routed(alert)));
+        let mut sender = Sender::new(self.project, state, fallback, failed.deadline + BUDGET);
         let mut hand_over = || {
             let now = state.now()?;
             state.transaction(|database| {
-                moved.iter().try_for_each(|waiting| outbox::put(database, fallback, &waiting.alert, self.project, now))
+                new.iter().try_for_each(|alert| outbox::put(database, fallback, alert, self.project, now))
             })?;
             sender.run(Errand::All)?;
             moved.retain(|waiting| sender.outbox.is_due(&waiting.fingerprint).is_ok_and(|due| due.is_none()));
             state.transaction(|database| failed.outbox.remove(database, &moved))
         };
         let error = hand_over().err();
-        report(&sender, errand, false, error)
+        if new.is_empty() { Vec::new() } else { report(&sender, errand, false, error) }
     }
 }
 

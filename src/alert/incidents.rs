@@ -78,7 +78,7 @@ impl<'a> Incidents<'a> {
         let repeat_after = settings.repeat_after.map_or(USUAL_REPEAT_AFTER, |length| length.0);
         let escalates = status == OPEN && settings.escalate.levels.contains(&alert.level);
         match () {
-            _ if status == ACKNOWLEDGED || silences.iter().any(|silence| silence.holds(alert)) => None,
+            _ if status == ACKNOWLEDGED || Silence::hold(silences, alert) => None,
             _ if *told == 0 => Some(Event::Raised),
             _ if escalates && self.is_older(incident.first_told_at, settings.escalate.after.0) => {
                 Some(Event::Escalated)
@@ -112,8 +112,9 @@ impl<'a> Incidents<'a> {
         let (key, text, silences) = (alert.incident_key(), serde_json::to_string(alert)?, Silence::active(self.state)?);
         self.update(&key, &silences, |database| {
             database.run(&database.dialect().locking_insert("dwtasks_incidents", "(?, ?, 'open', '', 0, 0, 0, 0, 0)", "times"), params![&key, &alert.subject])?;
+            outbox::withdraw(database, alert, Event::Recovered)?;
             // What nobody has heard of for a day is news again.
-            let forget = "UPDATE dwtasks_incidents SET status = ?, times = 0, told = 0 WHERE incident_key = ? AND told = times AND last_at < ?";
+            let forget = "UPDATE dwtasks_incidents SET status = ?, times = 0, told = 0 WHERE incident_key = ? AND (told = times OR status = 'acknowledged') AND last_at < ?";
             database.run(forget, params![OPEN, &key, self.now - Duration::from_hours(23).as_millis() as i64])?;
             database.run("UPDATE dwtasks_incidents SET alert = ?, times = times + 1, last_at = ? WHERE incident_key = ?", params![&text, self.now, &key])
         })
@@ -148,8 +149,12 @@ impl<'a> Incidents<'a> {
         self.state.transaction(|database| {
             let incidents = of_subject(database)?;
             let is_ours = database.run("DELETE FROM dwtasks_incidents WHERE subject_key = ?", params![subject])? > 0;
+            for event in [Event::Raised, Event::Escalated] {
+                incidents.iter().try_for_each(|incident| outbox::withdraw(database, &incident.alert, event))?;
+            }
             let worst = incidents
                 .iter()
+                .rev()
                 .filter(|incident| is_ours && incident.told > 0)
                 .min_by_key(|incident| incident.alert.level);
             let notice = worst.map(|incident| Alert { report: None, ..incident.alert.again(Event::Recovered) });

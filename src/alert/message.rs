@@ -9,13 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::model::Level;
 use crate::os::{digest, host_name, unique_token};
 use crate::project::{Project, redact};
+use crate::sensitive::mask_credentials;
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 const MAX_REPORT_BYTES: usize = 1 << 20;
 /// These leave room for the message in the smallest limit, WeCom's.
 const MAX_FACT_BYTES: usize = 120;
 const MAX_LONG_FACT_BYTES: usize = 300;
-const LONG_FACTS: [&str; 2] = ["hint", "rerun"];
+const LONG_FACTS: [&str; 3] = ["hint", "rerun", "command"];
 const CUT_NOTICE: &str = "… (cut)";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +47,9 @@ pub struct Alert {
     pub(super) message: String,
     pub(super) facts: Vec<(String, String)>,
     pub(super) raised: String,
+    /// The tables at fault after the one among its facts, each with its owner.
+    #[serde(default)]
+    pub(super) other_tables: Vec<(String, Option<String>)>,
     /// Stands for the work that it is about. A success of that work ends it.
     #[serde(default)]
     pub subject: String,
@@ -60,6 +64,8 @@ pub struct Alert {
     pub report: Option<String>,
 }
 
+pub type Concern<'a> = (Option<&'a String>, Option<&'a String>);
+
 /// At most `room` bytes, ending on a whole character and saying so if any were lost.
 pub fn cut(text: &str, room: usize) -> String {
     if text.len() <= room {
@@ -72,11 +78,14 @@ pub fn cut(text: &str, room: usize) -> String {
 /// Even in plain text, chat clients act on `<@id>` and `<at …>`, and make links. Full-width forms read the same, and do neither.
 fn inert(text: &str) -> String {
     static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)(https?|ftp|dingtalk|wxwork|weixin|lark|feishu)://[0-9a-z.@:_-]*|www\.[0-9a-z.-]+")
+        Regex::new(r"(?i-u)(https?|ftp|dingtalk|wxwork|weixin|lark|feishu)://[0-9a-z.@:_-]*|www\.[0-9a-z.-]+|[0-9a-z.-]+\.(com|cn|net|org|io|co|cc|me|top|xyz)/")
             .expect("a valid pattern")
     });
-    let text = redact(text).replace('<', "＜").replace('>', "＞").replace(|c: char| c.is_control() && c != '\n', " ");
-    if !text.contains("://") && !text.to_ascii_lowercase().contains("www.") {
+    let text = mask_credentials(&redact(text))
+        .replace('<', "＜")
+        .replace('>', "＞")
+        .replace(|c: char| c.is_control() && c != '\n', " ");
+    if !text.contains('/') && !text.to_ascii_lowercase().contains("www.") {
         return text;
     }
     LINK.replace_all(&text, |link: &Captures| link[0].replace(':', "：").replace('.', "．")).into_owned()
@@ -99,9 +108,11 @@ impl Alert {
             kind: one_line(kind, MAX_FACT_BYTES),
             message: cut(&inert(message.trim()), MAX_MESSAGE_BYTES),
             facts: Vec::new(),
+            other_tables: Vec::new(),
             raised: now.strftime("%Y-%m-%d %H:%M:%S %:z").to_string(),
             subject: digest([task]),
-            likeness: digest([message]),
+            // Figures and times differ from one repeat to the next.
+            likeness: digest([message.replace(|letter: char| letter.is_ascii_digit(), "")]),
             times: 1,
             report: None,
         };
@@ -118,9 +129,25 @@ impl Alert {
         self
     }
 
-    /// The table, and with it the owner.
-    pub fn about(self, table: Option<&str>, project: &Project) -> Alert {
-        self.with("table", table).with("owner", table.and_then(|table| project.owner_of(table)))
+    /// The tables, and with them their owners.
+    pub fn about<'t>(mut self, mut tables: impl Iterator<Item = &'t str>, project: &Project) -> Alert {
+        let first = tables.next();
+        self.other_tables = tables.map(|table| (table.to_owned(), project.owner_of(table).map(String::from))).collect();
+        self.with("table", first).with("owner", first.and_then(|table| project.owner_of(table)))
+    }
+
+    /// Each table with its owner. There is always one, in which either may be unknown.
+    pub fn concerns(&self) -> impl Iterator<Item = Concern<'_>> {
+        let others = self.other_tables.iter().map(|(table, owner)| (Some(table), owner.as_ref()));
+        [(self.fact("table"), self.fact("owner"))].into_iter().chain(others)
+    }
+
+    /// A command that has been masked, cut or made harmless would do something else if it were pasted.
+    pub fn rerun_by(self, command: &str, project: &Project) -> Alert {
+        let place = project.file.as_ref().and_then(|file| Some(shlex::try_quote(file.to_str()?).ok()?.into_owned()));
+        let whole = format!("{command}{}", place.map(|file| format!(" --project {file}")).unwrap_or_default());
+        let is_exact = !whole.contains("***") && one_line(&whole, MAX_LONG_FACT_BYTES) == whole;
+        self.with(if is_exact { "rerun" } else { "command" }, Some(whole))
     }
 
     /// The one link in a message. A cut one would be of no use, so a long one is left out.

@@ -13,7 +13,7 @@ mod sender;
 mod silences;
 
 pub use dispatch::Dispatcher;
-pub use incidents::{Incident, acknowledge, open_incidents};
+pub use incidents::{Incident, open_incidents};
 pub use message::{Alert, Event, cut};
 pub use render::check_templates;
 pub use sender::Delivery;

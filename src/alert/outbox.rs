@@ -31,6 +31,13 @@ pub fn route(database: &mut dyn Database, alert: &Alert, project: &Project, now:
         .try_for_each(|channel| put(database, channel, alert, project, now))
 }
 
+/// Takes back a message that still waits, and is true no longer.
+pub fn withdraw(database: &mut dyn Database, alert: &Alert, event: Event) -> Result<()> {
+    database
+        .run("DELETE FROM dwtasks_outbox WHERE fingerprint = ?", params![&fingerprint(&alert.again(event))])
+        .map(drop)
+}
+
 /// The channels that have something to send now.
 pub fn waiting_channels(state: &State) -> Result<Vec<String>> {
     let rows =

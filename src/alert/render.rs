@@ -80,7 +80,7 @@ impl<'a> Message<'a> {
     /// The channel's own people and the owners', from the list that `of` picks.
     pub fn called(&self, of: fn(&Contacts) -> &Vec<Scalar>) -> Vec<&'a str> {
         let calling = || self.alerts.iter().filter(|alert| alert.calls_people());
-        let owners = calling().filter_map(|alert| self.settings.contacts.get(alert.fact("owner")?));
+        let owners = calling().flat_map(Alert::concerns).filter_map(|(_, owner)| self.settings.contacts.get(owner?));
         let people = calling().take(1).map(|_| self.on_call).chain(owners).flat_map(of).map(|person| person.0.as_str());
         people.collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_CALLED).collect()
     }

@@ -2,21 +2,22 @@
 
 use jiff::Timestamp;
 
+use super::message::Concern;
 use super::{Alert, Event};
 use crate::error::{Error, Result};
 use crate::project::{Pattern, Project};
 
-pub fn fits(alert: &Alert, tasks: &[Pattern], tables: &[Pattern], owners: &[Pattern]) -> bool {
+pub fn fits(alert: &Alert, (table, owner): Concern, [tasks, tables, owners]: [&[Pattern]; 3]) -> bool {
     Pattern::admit(tasks, alert.aliases.iter().chain([&alert.task]))
-        && Pattern::admit(tables, alert.fact("table").into_iter())
-        && Pattern::admit(owners, alert.fact("owner").into_iter())
+        && Pattern::admit(tables, table.into_iter())
+        && Pattern::admit(owners, owner.into_iter())
 }
 
 /// The channels of every route that takes it.
 pub fn channels_for<'a>(alert: &Alert, project: &'a Project) -> Result<Vec<&'a String>> {
     let routes = project.alerts.routes.iter().filter(|route| {
         route.levels.as_ref().is_none_or(|levels| levels.contains(&alert.level))
-            && fits(alert, &route.tasks, &route.tables, &route.owners)
+            && alert.concerns().any(|concern| fits(alert, concern, [&route.tasks, &route.tables, &route.owners]))
     });
     let more = project.alerts.escalate.to.iter().filter(|_| alert.event == Event::Escalated);
     let named: Vec<&String> = routes.flat_map(|route| &route.to).chain(more).collect();

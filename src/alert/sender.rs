@@ -135,7 +135,7 @@ impl<'a> Sender<'a> {
                 }
                 Err(Failure { error, rest, .. }) => {
                     pace.failures += 1;
-                    rest.into_iter().for_each(|length| pace.rest(now, length));
+                    rest.into_iter().for_each(|seconds| pace.rest(now, Duration::from_secs(seconds.into())));
                     let refused = if error.kind == Kind::Unavailable { &[] } else { &batch[..] };
                     state.transaction(|database| {
                         pace.store(database).and_then(|()| self.outbox.note_refusal(database, refused))

@@ -37,7 +37,12 @@ impl Silence {
         Ok(state.run("DELETE FROM dwtasks_silences WHERE silence_id = ?", params![id])? > 0)
     }
 
-    pub fn holds(&self, alert: &Alert) -> bool {
-        routing::fits(alert, &self.tasks, &self.tables, &self.owners)
+    /// An alert about several tables is held only if each of them is silenced.
+    pub fn hold(silences: &[Silence], alert: &Alert) -> bool {
+        alert.concerns().all(|concern| {
+            silences
+                .iter()
+                .any(|silence| routing::fits(alert, concern, [&silence.tasks, &silence.tables, &silence.owners]))
+        })
     }
 }

@@ -12,7 +12,9 @@ use crate::error::{Error, Result};
 use crate::model::Level;
 use crate::os::{digest, files};
 use crate::project::{BusinessDate, Project};
+use crate::runs;
 use crate::sensitive::mask_personal;
+use crate::state::State;
 
 #[derive(Args)]
 pub struct Input {
@@ -86,7 +88,7 @@ fn standard_input() -> Result<String> {
 }
 
 impl Input {
-    pub fn read(&self, project: &Project) -> Result<Given> {
+    pub fn read(&self, project: &Project, state: &State) -> Result<Given> {
         let (fields, message) = match (&self.result, &self.content, self.message.as_deref()) {
             (Some(result), ..) => Self::of_result(result, project)?,
             (_, Some(content), _) => Self::of_dolphinscheduler(self.title.as_deref().unwrap_or_default(), content),
@@ -99,23 +101,29 @@ impl Input {
             self.task.clone().or(field("task")).unwrap_or_default(),
             self.date.map(|date| date.to_string()).or(field("date")),
         );
-        let subject = digest([task.as_str(), date.as_deref().unwrap_or_default()]);
-        if self.resolved || fields["has_succeeded"] == true && self.level.is_none() {
+        // A result line does not say which command gave it, and the record of its run does.
+        let run = field("run").filter(|_| self.task.is_none());
+        let recorded = run.as_ref().and_then(|id| runs::find(state, id).ok()?);
+        let by_name = || digest([task.as_str(), date.as_deref().unwrap_or_default()].into_iter().chain(run.as_deref()));
+        let subject = recorded.as_ref().map_or_else(by_name, |run| run.subject.clone());
+        if self.resolved || fields["has_succeeded"] == true {
             return Ok(Given::Success(subject));
         }
         let kind = self.kind.clone().or(field("kind")).unwrap_or("notice".into());
+        let others = fields["other_tables"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let alert = Alert::new(self.level.unwrap_or(Level::P1), &task, &kind, &message, project)
             .with("date", date)
             .with("hint", field("hint"))
             .with("exit_code", fields["exit_code"].as_i64().filter(|&code| code != 0))
-            .about(self.table.clone().or(field("table")).as_deref(), project)
+            .about(self.table.as_deref().or(fields["table"].as_str()).into_iter().chain(others), project)
             .linking(self.link.as_ref());
+        let alert = recorded.iter().fold(alert, |alert, run| alert.rerun_by(&run.command, project));
         Ok(Given::Alert(Box::new(alert.of_subject(subject))))
     }
 
     fn of_result(given: &str, project: &Project) -> Result<(Value, String)> {
         let text = match given {
-            "-" => standard_input()?,
+            "-" => standard_input().unwrap_or_default(),
             json if json.trim_start().starts_with('{') => json.to_owned(),
             file => files::read_text(&project.locate(&PathBuf::from(file)))?,
         };
@@ -130,7 +138,7 @@ impl Input {
         let (error, code) = (&result["error"], &result["exit_code"]);
         let fields = serde_json::json!({
             "task": result["task"], "date": result["date"], "kind": result["status"], "exit_code": code, "has_succeeded": code == 0,
-            "hint": error["hint"], "table": error["table"],
+            "hint": error["hint"], "table": error["table"], "other_tables": error["other_tables"], "run": result["run_id"],
         });
         Ok((fields, error["message"].as_str().map_or_else(|| lines_of(&result["summary"]), str::to_owned)))
     }

@@ -125,8 +125,12 @@ impl Task for Notify {
 
     fn run(&self, Context { project, state, .. }: &Context, report: &Mutex<Sent>) -> Result<()> {
         if project.alerts.channels.is_empty() {
-            return Err(Error::invalid("there is no alert channel")
-                .hint("add one under `alerts:` in dwtasks.yaml, and name that file with --project"));
+            return Err(Error::invalid(if project.file.is_some() {
+                "there is no alert channel"
+            } else {
+                "there is no project here"
+            })
+            .hint("add one under `alerts:` in dwtasks.yaml, and name that file with --project"));
         }
         let dispatcher = Dispatcher::new(project, state);
         let conclude = |deliveries: Vec<Delivery>| {
@@ -139,13 +143,15 @@ impl Task for Notify {
             failure.filter(|_| !is_enough).map_or(Ok(()), Err)
         };
         match &self.command {
-            None => match self.input.read(project)? {
+            None => match self.input.read(project, state)? {
                 Given::Alert(alert) => {
                     lock(report).id = Some(alert.ack_id());
                     conclude(dispatcher.raise(&alert)?)
                 }
-                Given::Success(subject) => {
-                    conclude(if dispatcher.recover(&subject)? { dispatcher.flush() } else { Vec::new() })
+                Given::Success(subject) if dispatcher.recover(&subject)? => conclude(dispatcher.flush()),
+                Given::Success(_) => {
+                    tracing::info!("nobody has been told of an alert for that, so no notice is sent");
+                    Ok(())
                 }
             },
             Some(Command::Watch) => {
@@ -166,7 +172,7 @@ impl Task for Notify {
                 )))
             }
             Some(Command::Ack { id, .. }) => {
-                let count = alert::acknowledge(state, id.as_deref())?;
+                let count = dispatcher.acknowledge(id.as_deref())?;
                 lock(report).acknowledged = Some(count);
                 let missing =
                     id.iter().find(|_| count == 0).map(|id| Error::refused(format!("no open alert has the id {id}")));

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::Level;
 use crate::os::digest;
 use crate::project::{Deadline, Language, Project, Summary};
-use crate::runs::{self, LayerStatus};
+use crate::runs::{self, LayerStatus, Run};
 use crate::state::State;
 
 pub struct Watch<'a> {
@@ -61,11 +61,13 @@ impl Watch<'_> {
             ),
             false => self.say("`dwtasks status` shows where it stopped", "用 `dwtasks status` 查看停在哪一步"),
         };
+        let before = statuses.iter().take_while(|status| status.layer != *layer).filter(|status| !status.is_done());
+        let missing = Vec::from_iter(before.chain([status]).map(|status| status.layer.as_str()));
         let alert = Alert::new(level.unwrap_or(Level::P1), &status.layer, "late", &message, self.project)
             .with("date", Some(&date))
             .with("hint", Some(hint))
             .with("owner", self.project.owner_of(&format!("{layer}.")))
-            .with("rerun", Some(format!("ingest-layer {layer} --date {date}")));
+            .rerun_by(&format!("ingest-layer {} --date {date}", missing.join(" ")), self.project);
         let mut alert = alert.of_subject(digest([&name]));
         alert.likeness.clear();
         // The mark comes last: a second alert is folded, and a lost one is lost.
@@ -74,30 +76,26 @@ impl Watch<'_> {
     }
 
     fn dead_runs(&self) -> Result<()> {
-        for run in runs::dead(self.state)? {
-            // Our own kind have stored what they had to say, and a person saw the others die.
-            if !["notify", "dwtasks"].contains(&run.task.as_str()) && !run.has_been_run_again(self.state)? {
-                let message = self.say(
-                    "It ended without a result: it was killed, or its host went down.",
-                    "任务没有留下结果就结束了：被强制杀死，或所在主机宕机。",
-                );
-                let alert =
-                    Alert::new(Level::P1, &run.task, "died", message, self.project)
-                        .with("date", run.date.as_ref())
-                        .with(
-                            "hint",
-                            Some(self.say(
-                                "look for the OOM killer in that host's dmesg",
-                                "请在该主机的 dmesg 中查找 OOM 记录",
-                            )),
-                        )
-                        .with("worker", Some(&run.host))
-                        .with("rerun", Some(&run.command));
-                self.dispatcher.enqueue(&alert.of_subject(run.subject.clone()))?;
-            }
-            run.bury(self.state)?;
+        Vec::from_iter(runs::dead(self.state)?.iter().map(|run| self.report_death(run))).into_iter().collect()
+    }
+
+    fn report_death(&self, run: &Run) -> Result<()> {
+        // Our own kind have stored what they had to say, and a person saw the others die.
+        if !["notify", "dwtasks"].contains(&run.task.as_str()) && !run.has_been_run_again(self.state)? {
+            let message = self.say(
+                "It ended without a result: it was killed, its host went down, or it lost the state database.",
+                "任务没有留下结果就结束了：被强制杀死、所在主机宕机，或连不上状态库。",
+            );
+            let hint = self.say("look for the OOM killer in that host's dmesg", "请在该主机的 dmesg 中查找 OOM 记录");
+            let mut alert = Alert::new(Level::P1, &run.task, "died", message, self.project)
+                .with("date", run.date.as_ref())
+                .with("hint", Some(hint))
+                .with("worker", Some(&run.host))
+                .rerun_by(&run.command, self.project);
+            alert.aliases.extend(run.command.split(" -").next().map(String::from));
+            self.dispatcher.enqueue(&alert.of_subject(run.subject.clone()))?;
         }
-        Ok(())
+        run.bury(self.state)
     }
 
     fn summary(&self, Summary { at, to }: &Summary, now: DateTime) -> Result<()> {

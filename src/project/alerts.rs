@@ -50,7 +50,10 @@ impl TryFrom<Scalar> for Length {
     type Error = Error;
 
     fn try_from(written: Scalar) -> Result<Self> {
-        parse_duration(&written.0).map(Length)
+        match written.0.parse::<u32>() {
+            Ok(number) => Err(Error::invalid(format!("`{number}` needs a unit, as in {number}m or {number}d"))),
+            Err(_) => parse_duration(&written.0).map(Length),
+        }
     }
 }
 

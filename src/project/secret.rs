@@ -35,6 +35,10 @@ impl Secret {
     pub(super) fn resolve(entry: SecretEntry, folder: &Path) -> Result<Secret> {
         match entry {
             Short::Scalar(text) => Ok(Secret::Text(text)),
+            // A webhook or a signing secret that is pasted here would be echoed as the name.
+            Short::Long(SecretSource { env: Some(name), .. }) if name.contains(['/', ':', '=']) || name.len() > 60 => {
+                Err(Error::invalid("`env` takes the name of an environment variable, and not its value"))
+            }
             Short::Long(SecretSource { env: Some(name), file: None }) => Ok(Secret::Env(name)),
             Short::Long(SecretSource { env: None, file: Some(path) }) => Ok(Secret::File(folder.join(path))),
             Short::Long(_) => Err(Error::invalid("a secret is a string, `{ env: NAME }` or `{ file: PATH }`")),
@@ -57,7 +61,9 @@ impl Secret {
     /// A URL that is itself the credential.
     pub fn reveal_url(&self) -> Result<url::Url> {
         let url = url::Url::parse(self.reveal()?.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| Error::invalid("the webhook is not an http or https URL"))?;
+        let url = url.ok_or_else(|| {
+            Error::invalid("the webhook is not an http or https URL").hint("write the URL itself, or { env: NAME }")
+        })?;
         // A reply may quote the token by itself.
         url.query_pairs().for_each(|(_, token)| Secret::conceal(&token));
         url.path().split('/').filter(|part| part.len() >= 16).for_each(Secret::conceal);

@@ -12,7 +12,8 @@ use serde_saphyr::Spanned;
 use crate::error::{At, Error, Result};
 use crate::os::files;
 
-const PLAINER_WORDS: [(&str, &str); 3] = [
+const PLAINER_WORDS: [(&str, &str); 4] = [
+    ("expected sequence start", "this takes a list: write [ … ] around it"),
     (
         "after enum variant value",
         "an entry has one key; put the others inside it, as in `not_null: { column: id, severity: warn }`",

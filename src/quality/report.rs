@@ -80,7 +80,10 @@ impl Checked {
             Error::failed("").hint("mend the data upstream, load this date again, and rerun the gate")
         });
         let message = format!("{} of {} rules did not pass:\n{}", blocking.len(), self.rules.len(), lines.join("\n"));
-        Err(Error { message, ..cause }.about(&first.table))
+        let others =
+            blocking.iter().filter(|result| result.table != first.table).map(|result| result.table.to_string());
+        let other_tables = Vec::from_iter(std::collections::BTreeSet::from_iter(others));
+        Err(Error { message, other_tables, ..cause }.about(&first.table))
     }
 }
 

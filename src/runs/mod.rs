@@ -69,6 +69,9 @@ pub struct Run {
     /// It is recorded as running, and is not.
     #[serde(skip)]
     pub is_gone: bool,
+    /// Its last sign of life, where only the age of that says that it is gone.
+    #[serde(skip)]
+    silent_since: Option<i64>,
 }
 
 fn select(state: &State, condition: &str, params: &[crate::connect::Param]) -> Result<Vec<Run>> {
@@ -79,8 +82,9 @@ fn select(state: &State, condition: &str, params: &[crate::connect::Param]) -> R
     let (now, here) = (state.now()?, host_name());
     let run = |row: crate::connect::Row| {
         let [id, task, host, status, command, subject] = std::array::from_fn(|at| row.text(at).to_owned());
-        let is_gone = status == "running"
-            && (host == here && has_ended(row.integer(8)?) || now - row.integer(9)? > SILENCE_MILLIS);
+        let has_ended_here = host == here && has_ended(row.integer(8)?);
+        let silent_since = Some(row.integer(9)?).filter(|seen| !has_ended_here && now - seen > SILENCE_MILLIS);
+        let is_gone = status == "running" && (has_ended_here || silent_since.is_some());
         Ok(Run {
             date: row.get(6).map(String::from),
             started_at: row.integer(7)?,
@@ -91,9 +95,14 @@ fn select(state: &State, condition: &str, params: &[crate::connect::Param]) -> R
             command,
             subject,
             is_gone,
+            silent_since,
         })
     };
     state.fetch(&sql, params)?.into_iter().map(run).collect()
+}
+
+pub fn find(state: &State, id: &str) -> Result<Option<Run>> {
+    Ok(select(state, "r.run_id = ?", params![id])?.pop())
 }
 
 /// The last run of each command for this day or its hours.
@@ -117,15 +126,27 @@ pub fn latest_days(state: &State, most: usize) -> Result<Vec<String>> {
 /// Those that ended without a word. Each is given until `bury` has been called for it.
 pub fn dead(state: &State) -> Result<Vec<Run>> {
     let gone = |runs: Vec<Run>| runs.into_iter().filter(|run| run.is_gone);
-    let first: Vec<String> = gone(select(state, "r.status = 'running'", &[])?).map(|run| run.id).collect();
+    let mut first = Vec::new();
+    for run in gone(select(state, "r.status = 'running'", &[])?) {
+        // After an outage of the state database, every live run is silent until its next sign.
+        match run.silent_since.map(|seen| format!("silent {} {seen}", run.id)) {
+            Some(mark) if !state.is_marked(&mark)? => state.mark(&mark)?,
+            _ => first.push(run.id),
+        }
+    }
     // One may have finished between the reading of its row and the look for its process.
     Ok(gone(select(state, "r.status = 'running'", &[])?).filter(|run| first.contains(&run.id)).collect())
 }
 
 impl Run {
+    /// To its end, so that the later run has spoken for it.
     pub fn has_been_run_again(&self, state: &State) -> Result<bool> {
-        Ok(!select(state, "n.subject_key = ? AND r.started_at > ?", params![&self.subject, self.started_at])?
-            .is_empty())
+        Ok(!select(
+            state,
+            "n.subject_key = ? AND r.started_at > ? AND r.finished_at IS NOT NULL",
+            params![&self.subject, self.started_at],
+        )?
+        .is_empty())
     }
 
     pub fn bury(&self, state: &State) -> Result<()> {

@@ -12,6 +12,15 @@ pub fn mask_personal(text: &str) -> String {
     PERSONAL.replace_all(text, |found: &Captures| format!("{}***", &found[0][..1])).into_owned()
 }
 
+/// Strikes out what follows a name such as `password=`, up to the next space, and a URL's password.
+pub fn mask_credentials(text: &str) -> String {
+    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+        let name = r"(?i-u:(?:passw|pwd|secret|token|(?:access|api|private)[_.-]?key)[\w.-]*|pass|[?&]key)";
+        Regex::new(&format!(r#"({name}=)('[^']*'|"[^"]*"|[^ \n]*)|(://[^ /:@]*:)[^ /]*(@)"#)).expect("a valid pattern")
+    });
+    if text.contains(['=', '@']) { CREDENTIAL.replace_all(text, "$1$3***$4").into_owned() } else { text.to_owned() }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -44,12 +44,14 @@ impl State {
     pub fn with<T>(&self, work: impl FnOnce(&mut dyn Database) -> Result<T>) -> Result<T> {
         let mut last = lock(&self.last);
         let recent = last.take().filter(|attempt| attempt.used.elapsed() < RECONNECT_AFTER);
+        // A remembered failure grows old however often it is met.
+        let failed_at = recent.as_ref().filter(|attempt| attempt.connection.is_err()).map(|attempt| attempt.used);
         let mut connection = recent.map_or_else(|| self.connect(), |attempt| attempt.connection);
         let result =
             connection.as_mut().map_err(|error| Error::clone(error)).and_then(|database| work(database.as_mut()));
         // A failed statement may have broken the connection; a fresh one is cheap.
         if result.is_ok() || connection.is_err() {
-            *last = Some(Attempt { connection, used: Instant::now() });
+            *last = Some(Attempt { connection, used: failed_at.unwrap_or_else(Instant::now) });
         }
         result.at("the state database")
     }

@@ -8,7 +8,6 @@ use super::outcome::Outcome;
 use crate::alert::{Alert, Delivery, Dispatcher};
 use crate::error::{Error, Kind, Result};
 use crate::model::Level;
-use crate::os::digest;
 use crate::scheduler::Identity;
 
 pub struct Ending<'a> {
@@ -43,25 +42,20 @@ impl Ending<'_> {
             error.kind == Kind::Unavailable && number.zip(most).is_some_and(|(number, most)| number < most);
         let (level, kind) = if will_be_retried { (Level::P2, "retrying") } else { (Level::P1, error.kind.status()) };
         let of_most = most.map(|most| format!(" of {most}")).unwrap_or_default();
-        let file = project.file.as_ref().map(|file| file.to_string_lossy());
-        let place = Vec::from_iter(file.iter().flat_map(|file| ["--project", file]));
         let mut alert = Alert::new(level, &outcome.task, kind, &error.message, project)
             .with("exit_code", Some(outcome.exit_code))
             .with("hint", error.hint.as_ref())
             .with("date", outcome.date)
-            .about(error.table.as_deref(), project)
+            .about(error.table.iter().chain(&error.other_tables).map(String::as_str), project)
             .with("run", self.identity.key.as_ref())
             .with("try", number.map(|number| format!("{number}{of_most}")))
-            .with("rerun", Some(self.command.shown(&place)))
+            .rerun_by(&self.command.shown(), project)
             .linking(project.alerts.log_url.as_ref().and_then(|pattern| self.identity.fill(pattern)).as_ref());
-        // Figures and times differ from try to try, and all that a retry may mend is one notice.
-        let cause = if will_be_retried {
-            String::new()
-        } else {
-            error.message.replace(|letter: char| letter.is_ascii_digit(), "")
-        };
-        let aliases = [self.command.head()].into_iter().chain(self.identity.part("task").map(String::from)).collect();
-        (alert.likeness, alert.aliases) = (digest([cause]), aliases);
+        // All that a retry may mend is one notice.
+        if will_be_retried {
+            alert.likeness.clear();
+        }
+        alert.aliases = [self.command.head()].into_iter().chain(self.identity.part("task").map(String::from)).collect();
         alert
     }
 }

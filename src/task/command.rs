@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::os::digest;
-use crate::project::redact;
-use crate::sensitive::mask_personal;
+use crate::project::{BusinessDate, redact};
+use crate::sensitive::{mask_credentials, mask_personal};
 
 /// They say how the work is run, and not what it is. Each is given with whether it takes a value.
 const INCIDENTAL: [(&str, bool); 11] = [
@@ -45,13 +45,16 @@ impl CommandLine {
     pub fn subject(&self, date: Option<impl ToString>) -> String {
         static INSTANCE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"system\.[a-z.]+=[^ ]*").expect("a valid pattern"));
+        // After a usage error, the task knows no date.
+        let written = || self.0.iter().skip_while(|word| *word != "--date").nth(1)?.parse::<BusinessDate>().ok();
+        let date = date.map(|date| date.to_string()).or_else(|| written().map(|date| date.to_string()));
         let is_date =
             |at: usize| date.is_some() && (self.0[at].starts_with("--date") || at > 0 && self.0[at - 1] == "--date");
         let words = (0..self.0.len()).filter(|&at| !is_date(at)).map(|at| &self.0[at]);
         let steady = |word: &String| {
             if word.contains("system.") { INSTANCE.replace_all(word, "").into_owned() } else { word.clone() }
         };
-        digest(words.map(steady).chain(date.as_ref().map(ToString::to_string)))
+        digest(words.map(steady).chain(date.clone()))
     }
 
     /// The program and what it works on, such as `ingest-layer ods`.
@@ -60,22 +63,18 @@ impl CommandLine {
     }
 
     /// For a shell, without passwords or personal numbers.
-    pub fn shown(&self, more: &[&str]) -> String {
-        static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(
-                r#"((?i-u:pass|pwd|secret|token|key)[A-Za-z_.]*=)('[^']*'|"[^"]*"|[^ &;]*)|(://[^ /:@]*:)[^ /@]*"#,
-            )
-            .expect("a valid pattern")
-        });
-        let safe = |word: &str| {
-            let may_hold_one = word.contains(['=', '@']) || word.bytes().filter(u8::is_ascii_digit).count() > 10;
-            let word = if may_hold_one { mask_personal(&SECRET.replace_all(word, "$1$3***")) } else { word.to_owned() };
+    pub fn shown(&self) -> String {
+        let safe = |word: &String| {
+            let word = match word.split_once('=').map(|(name, _)| format!("{name}=***")) {
+                // All of such an argument is the value, spaces too.
+                Some(masked) if !word.starts_with('-') && mask_credentials(word).starts_with(&masked) => masked,
+                _ => mask_credentials(word),
+            };
+            let may_be_personal = word.contains('@') || word.bytes().filter(u8::is_ascii_digit).count() > 10;
+            let word = if may_be_personal { mask_personal(&word) } else { word };
             shlex::try_quote(&redact(&word)).map(String::from).unwrap_or_default()
         };
-        crate::alert::cut(
-            &Vec::from_iter(self.0.iter().map(String::as_str).chain(more.iter().copied()).map(safe)).join(" "),
-            4096,
-        )
+        crate::alert::cut(&Vec::from_iter(self.0.iter().map(safe)).join(" "), 4096)
     }
 }
 
@@ -95,7 +94,11 @@ mod tests {
             line("ods --force --date=2024-01-15").subject(date)
         );
         assert_ne!(line("ods").subject(date), line("dwd").subject(date));
-        let shown = line("datax -p '-Ddb_password=hush -Durl=mysql://etl:hush@db/x -Da=1' job.json").shown(&[]);
+        let shown = line("datax -p '-Ddb_password=hush -Durl=mysql://etl:hush@db/x -Da=1' job.json").shown();
         assert!(!shown.contains("hush") && shown.contains("-Da=1"), "{shown}");
+        for name in ["db_password", "password2", "oss.access-key"] {
+            assert!(!line(&format!("--param '{name}=a&hush; hush'")).shown().contains("hush"), "{name}");
+        }
+        assert_eq!(line("ods --date 20240115 --timeout 0s").subject(None::<&str>), line("ods").subject(date));
     }
 }

@@ -151,7 +151,7 @@ impl<T: Task> Run<T> {
         let date = self.task.as_ref().ok().and_then(T::date);
         // One key may be passed to every task of a workflow.
         let try_key = run_key.as_deref().map(|key| digest([key, &self.name, &self.arguments]));
-        let (subject, command) = (&self.command.subject(date), &self.command.shown(&[]));
+        let (subject, command) = (&self.command.subject(date), &self.command.shown());
         let _ = self
             .tries
             .set(runs::start(state, Start { id: &self.id, task: &self.name, date, try_key, subject, command })?);

@@ -124,8 +124,14 @@ fn a_long_message_is_cut_and_still_calls_people() {
 #[test]
 fn a_message_cannot_call_anyone() {
     let (robots, sandbox) = setup();
-    sandbox.ok(&notify("P2", "<@all> a_b http://evil.test/x"));
-    assert!(robots.only_text("wecom").contains("＜@all＞ a_b http：//evil．test/x"));
+    sandbox.ok(&notify("P2", "<@all> a_b http://evil.test/x evil.com/x mysql://u:hush@db?password=hush"));
+    assert!(
+        robots
+            .only_text("wecom")
+            .contains("＜@all＞ a_b http：//evil．test/x evil．com/x mysql://u:***@db?password=***")
+    );
+    sandbox.run("ingest-layer hive -e 'SELEC 1 < 2'").exits(2);
+    assert!(!robots.only_text("wecom").contains("Rerun"), "an altered command is not offered");
 }
 
 #[test]

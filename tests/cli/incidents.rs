@@ -135,4 +135,63 @@ fn without_the_state_database_alerts_are_spooled_folded_and_sent_later() {
     sandbox.write("var/state.db", "this is not a database, and never was one");
     sandbox.ingest("ods").exits(2);
     assert_eq!(robots.requests(), 3);
+    assert_eq!(sandbox.ok("notify ack --all").figures(["acknowledged"]), [1]);
+}
+
+/// Two gates, `a.yaml` and `b.yaml`, that fail, and `c.yaml`, that passes.
+fn with_gates(settings: &str) -> Sandbox {
+    let sandbox = Sandbox::with_settings(settings);
+    for (table, rows) in [("a", "(1), (1)"), ("b", "(1), (1)"), ("c", "(1)")] {
+        sandbox.sql(&format!("CREATE TABLE {table} (id INT); INSERT INTO {table} VALUES {rows}"));
+        sandbox.write(&format!("{table}.yaml"), format!("table: {table}\nrules: [{{ unique: id }}]"));
+    }
+    sandbox
+}
+
+#[test]
+fn an_alert_about_two_tables_is_routed_by_each_and_silenced_by_neither_alone() {
+    let robots = Robots::start();
+    let sandbox = with_gates(&robots.routed("[{ tables: ['*.b'], to: [wecom] }]", &["wecom"]));
+    for (table, date, expected) in [("a", 15, 1), ("b", 16, 0)] {
+        sandbox.ok(&format!("notify silence --table *.{table} --for 1h --reason x"));
+        sandbox.run(&format!("quality-check a.yaml b.yaml --date 2024-01-{date}")).exits(3);
+        assert_eq!(robots.take("wecom").len(), expected);
+    }
+}
+
+#[test]
+fn a_result_line_ends_only_its_own_commands_alert() {
+    let robots = Robots::start();
+    let sandbox = with_gates(&robots.settings());
+    let pass_on = |gate: &str| {
+        sandbox.write("result", sandbox.run(&format!("quality-check {gate} --date 2024-01-15 --no-alert")).stdout);
+        sandbox.ok("notify --result result");
+        robots.texts("wecom")
+    };
+    assert!(pass_on("a.yaml")[0].contains("Rerun: quality-check a.yaml"));
+    assert!(pass_on("c.yaml").is_empty());
+    sandbox.sql("INSERT OVERWRITE TABLE a VALUES (1)");
+    assert!(pass_on("a.yaml")[0].starts_with("RECOVERED"));
+}
+
+#[test]
+fn an_acknowledged_alert_is_news_again_after_a_quiet_day() {
+    let (robots, sandbox, state) = setup(Server::Sqlite, Robots::settings);
+    let raise = |percent: u8| sandbox.ok(&format!("notify --level P1 --task disk --message {percent}%"));
+    raise(91);
+    raise(92);
+    sandbox.ok("notify ack --all");
+    state.sql("UPDATE dwtasks_incidents SET last_at = last_at - 86400000");
+    raise(93);
+    assert_eq!(robots.take("wecom").len(), 2);
+}
+
+#[test]
+fn a_call_that_still_waits_is_not_sent_after_its_recovery() {
+    let (robots, sandbox, _state) = setup(Server::Sqlite, Robots::settings);
+    robots.refuse("wecom", &[93000]);
+    sandbox.ok("notify --level P1 --task disk --message full");
+    sandbox.ok("notify --task disk --resolved");
+    let text = robots.only_text("wecom");
+    assert!(text.starts_with("RECOVERED") && text.contains("full"));
 }

@@ -46,6 +46,19 @@ fn a_run_that_died_is_reported_and_one_that_lives_is_not() {
 }
 
 #[test]
+fn a_run_on_another_host_is_dead_once_two_looks_have_found_it_silent() {
+    let (robots, sandbox) = setup("");
+    drop(sandbox.pause_at("started", "ingest-layer ads --date 2024-01-15"));
+    let state = rusqlite::Connection::open(sandbox.path("var/state.db")).unwrap();
+    state.execute("UPDATE dwtasks_runs SET host = 'worker-2'", []).unwrap();
+    for (minutes, expected) in [(4, 0), (2, 0), (0, 1)] {
+        state.execute("UPDATE dwtasks_run_notes SET seen_at = seen_at - ? * 60000", [minutes]).unwrap();
+        sandbox.ok("notify watch");
+        assert_eq!(robots.take("wecom").len(), expected);
+    }
+}
+
+#[test]
 fn the_summary_goes_once_a_day() {
     let (robots, sandbox) = setup("summary: { at: '00:00', to: [wecom] }");
     (0..2).for_each(|_| drop(sandbox.ok("notify watch")));

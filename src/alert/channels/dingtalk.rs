@@ -1,7 +1,5 @@
 //! DingTalk custom robots. A `text` message formats nothing, and calls only those named both in `at` and in the text.
 
-use std::time::Duration;
-
 use serde_json::json;
 use url::Url;
 
@@ -11,7 +9,7 @@ use crate::error::Error;
 
 const MAX_BODY_BYTES: usize = 20_000;
 /// How long a robot is blocked after more than 20 messages in a minute.
-const BAN: Duration = Duration::from_secs(600);
+const BAN_SECONDS: u16 = 600;
 
 pub struct DingTalk(pub Robot);
 
@@ -42,7 +40,7 @@ impl Channel for DingTalk {
         let hint = match reply.code {
             0 => return Ok(()),
             -1 => return Err(Error::unavailable(reply).into()),
-            410100 | 130101 => return Err(Failure::throttled(reply, BAN)),
+            410100 | 130101 => return Err(Failure::throttled(reply, BAN_SECONDS)),
             430101..=430104 => return Err(Failure { is_filtered: true, ..Error::refused(reply).into() }),
             310000 => "check `secret` and `keyword`, the robot's IP list, and this worker's clock",
             300005 | 400101 => "check the access token in the webhook URL",

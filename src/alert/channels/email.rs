@@ -7,7 +7,7 @@ use lettre::{SmtpTransport, Transport};
 
 use super::{Channel, Failure, Message, SEND_TIMEOUT};
 use crate::connect::tls;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::os::digest;
 use crate::project::{EmailSettings, SmtpSecurity};
 
@@ -49,11 +49,23 @@ impl Channel for Email {
     }
 
     fn send(&self, message: &Message) -> Result<(), Failure> {
+        let owners = message.called(|contacts| &contacts.email);
+        match self.send_to(&owners, message) {
+            // One address that is gone makes the server refuse them all.
+            Err(failure) if failure.error.kind == Kind::Refused && !owners.is_empty() => {
+                tracing::warn!("{}; it is sent again without the owners", failure.error);
+                self.send_to(&[], message)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl Email {
+    fn send_to(&self, owners: &[&str], message: &Message) -> Result<(), Failure> {
         let text = message.text(|_| true);
-        let owners = message
-            .called(|contacts| &contacts.email)
-            .into_iter()
-            .filter_map(|owner| mailbox(owner).inspect_err(|error| tracing::warn!("{error}")).ok());
+        let owners =
+            owners.iter().filter_map(|owner| mailbox(owner).inspect_err(|error| tracing::warn!("{error}")).ok());
         // The same id lets a mailbox drop a second copy.
         let envelope = owners
             .fold(self.envelope.clone(), MessageBuilder::to)

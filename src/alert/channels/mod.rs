@@ -31,8 +31,8 @@ pub trait Channel {
 pub struct Failure {
     /// `Kind::Unavailable` where a retry may help.
     pub error: Error,
-    /// How long the channel must be left alone, where it is throttling us.
-    pub rest: Option<Duration>,
+    /// For how many seconds the channel must be left alone, where it is throttling us.
+    pub rest: Option<u16>,
     /// It was refused for what it says.
     pub is_filtered: bool,
 }
@@ -44,7 +44,7 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
-    fn throttled(said: impl std::fmt::Display, rest: Duration) -> Self {
+    fn throttled(said: impl std::fmt::Display, rest: u16) -> Self {
         Failure { rest: Some(rest), ..Error::unavailable(said).into() }
     }
 }

@@ -1,7 +1,5 @@
 //! WeCom group robots. Only a `text` message can call people by phone number, or call everyone.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::robot::{self, Robot};
@@ -27,7 +25,7 @@ impl Channel for WeCom {
         match reply.code {
             0 => Ok(()),
             -1 | 45033 => Err(Error::unavailable(reply).into()),
-            45009 => Err(Failure::throttled(reply, Duration::from_secs(60))),
+            45009 => Err(Failure::throttled(reply, 60)),
             93000 => Err(Error::refused(reply).hint("check the key in the webhook URL").into()),
             _ => Err(Error::refused(reply).into()),
         }
