@@ -28,9 +28,11 @@ impl<'a> Dispatcher<'a> {
         self.project.work_folder.join(format!("alert-spool-{}.db", crate::os::host_name()))
     }
 
-    /// This host's stand-in for the state database. It has the same tables, and so folds and paces alike.
+    /// This host's stand-in for the state database. It has the same tables, and so folds alike.
     fn spool(&self) -> State {
-        State::new(Address::Sqlite(self.spool_file()).into())
+        let mut spool = State::new(Address::Sqlite(self.spool_file()).into());
+        spool.is_spool = true;
+        spool
     }
 
     /// The state database, and the spool once it has been used.
@@ -64,11 +66,15 @@ impl<'a> Dispatcher<'a> {
         channels: &[&String],
         store: impl Fn(&State) -> Result<Option<Alert>>,
     ) -> Vec<Delivery> {
-        let stored = store(self.state).map(|queued| (self.state.clone(), queued)).or_else(|error| {
-            tracing::warn!("the alert is kept on this host: {error}");
-            let spool = self.spool();
-            store(&spool).map(|queued| (spool, queued))
-        });
+        // The second try is for the loser of a deadlock.
+        let stored = store(self.state)
+            .or_else(|_| store(self.state))
+            .map(|queued| (self.state.clone(), queued))
+            .or_else(|error| {
+                tracing::warn!("the alert is kept on this host: {error}");
+                let spool = self.spool();
+                store(&spool).map(|queued| (spool, queued))
+            });
         fault_point("stored");
         match stored {
             // For a repeat, the first may still be waiting.

@@ -33,9 +33,15 @@ pub fn route(database: &mut dyn Database, alert: &Alert, project: &Project, now:
 
 /// Takes back a message that still waits, and is true no longer.
 pub fn withdraw(database: &mut dyn Database, alert: &Alert, event: Event) -> Result<()> {
-    database
-        .run("DELETE FROM dwtasks_outbox WHERE fingerprint = ?", params![&fingerprint(&alert.again(event))])
-        .map(drop)
+    let fingerprint = fingerprint(&alert.again(event));
+    // On MySQL, a DELETE that finds nothing locks a gap, and others' inserts deadlock on it.
+    for row in database.fetch("SELECT channel FROM dwtasks_outbox WHERE fingerprint = ?", params![&fingerprint])? {
+        database.run(
+            "DELETE FROM dwtasks_outbox WHERE channel = ? AND fingerprint = ?",
+            params![row.text(0), &fingerprint],
+        )?;
+    }
+    Ok(())
 }
 
 /// The channels that have something to send now.

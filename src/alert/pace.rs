@@ -13,8 +13,10 @@ pub struct Limit {
 }
 
 impl Limit {
-    /// At most 18 in any minute, of the 20 that WeCom and DingTalk take.
-    pub const TWENTY_A_MINUTE: Limit = Limit { burst: 8, interval_millis: 6000 };
+    /// At most 16 in any minute, of the 20 that WeCom and DingTalk take.
+    pub const TWENTY_A_MINUTE: Limit = Limit { burst: 6, interval_millis: 6000 };
+    /// The other four. Some processes may reach the state database while others are turned away.
+    const OF_A_SPOOL: Limit = Limit { burst: 2, interval_millis: 30_000 };
 }
 
 /// Only the holder of the robot's lease may store it.
@@ -33,7 +35,7 @@ impl Pace {
         let row = state.fetch(sql, params![key])?.pop().unwrap_or_default();
         Ok(Pace {
             key: key.to_owned(),
-            limit,
+            limit: if state.is_spool { Limit::OF_A_SPOOL } else { limit },
             rested_at: row.integer(0)?,
             failures: row.integer(1)?,
             tried_at: row.integer(2)?,
@@ -75,7 +77,7 @@ mod tests {
         #![proptest_config(crate::seeded_cases())]
 
         #[test]
-        fn no_minute_holds_twenty_however_alerts_arrive(gaps in prop::collection::vec(prop_oneof![0..50i64, 0..70_000i64], 20..120)) {
+        fn no_minute_holds_more_than_sixteen_however_alerts_arrive(gaps in prop::collection::vec(prop_oneof![0..50i64, 0..70_000i64], 20..120)) {
             let mut pace = Pace { key: String::new(), limit: Limit::TWENTY_A_MINUTE, rested_at: 0, failures: 0, tried_at: 0 };
             let (mut now, mut sent) = (1_000_000, Vec::new());
             for gap in gaps {
@@ -85,7 +87,7 @@ mod tests {
                 pace.spend(now);
                 sent.push(now);
             }
-            prop_assert!(sent.windows(19).all(|run| run[18] - run[0] > 60_000));
+            prop_assert!(sent.windows(17).all(|run| run[16] - run[0] > 60_000));
         }
     }
 }

@@ -21,6 +21,8 @@ const RECONNECT_AFTER: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct State {
     endpoint: Endpoint,
+    /// One host's stand-in, while the state database is down.
+    pub is_spool: bool,
     last: Arc<Mutex<Option<Attempt>>>,
 }
 
@@ -32,7 +34,7 @@ struct Attempt {
 
 impl State {
     pub fn new(endpoint: Endpoint) -> Self {
-        State { endpoint, last: Arc::default() }
+        State { endpoint, is_spool: false, last: Arc::default() }
     }
 
     fn connect(&self) -> Result<Box<dyn Database>> {

@@ -22,7 +22,7 @@ impl Channel for Feishu {
 
     /// It takes 5 a second and 100 a minute.
     fn limit(&self) -> Limit {
-        Limit { burst: 4, interval_millis: 3000 }
+        Limit { burst: 3, interval_millis: 3000 }
     }
 
     fn send(&self, message: &Message) -> Result<(), Failure> {
