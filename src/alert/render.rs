@@ -14,6 +14,8 @@ use crate::project::{Alerts, Contacts, Language, Project};
 
 /// More would crowd out the text.
 const MAX_CALLED: usize = 20;
+/// Of the failure, in the notice of its end.
+const MAX_RECALLED_BYTES: usize = 400;
 const MAX_DIGEST_LINES: usize = 500;
 
 pub struct Message<'a> {
@@ -113,7 +115,10 @@ impl<'a> Message<'a> {
             let total = self.alerts.len();
             return json!({ "level": self.alerts[0].level, "total": total, "omitted": total - lines.len(), "digest": lines });
         };
-        self.values_of(only, cut(&only.message, room))
+        self.values_of(
+            only,
+            cut(&only.message, if only.event == Event::Recovered { room.min(MAX_RECALLED_BYTES) } else { room }),
+        )
     }
 
     fn text_with(&self, room: usize) -> String {

@@ -38,7 +38,9 @@ pub struct Alerts {
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     #[default]
+    #[serde(alias = "EN", alias = "en-US", alias = "en_US")]
     En,
+    #[serde(alias = "ZH", alias = "zh-CN", alias = "zh_CN", alias = "zh-cn")]
     Zh,
 }
 

@@ -211,7 +211,7 @@ fn a_fallback_takes_what_a_channel_cannot() {
 #[test]
 fn a_message_is_in_chinese_with_its_rerun_command_and_log_or_from_a_template() {
     let robots = Robots::start();
-    let more = "  language: zh\n  log_url: 'https://airflow.test/dags/${dag}/runs/${run}'\n";
+    let more = "  language: zh-CN\n  log_url: 'https://airflow.test/dags/${dag}/runs/${run}'\n";
     let sandbox = Sandbox::with_settings(&(robots.settings() + more));
     let airflow = "AIRFLOW_CTX_DAG_ID=d AIRFLOW_CTX_DAG_RUN_ID=r+1 AIRFLOW_CTX_TASK_ID=t AIRFLOW_CTX_TRY_NUMBER=1";
     sandbox.run(&format!("{airflow} ingest-layer ods --date 2024-01-15")).exits(2);
