@@ -15,7 +15,7 @@ pub fn mask_personal(text: &str) -> String {
 /// Strikes out what follows a name such as `password=`, up to the next space, and a URL's password.
 pub fn mask_credentials(text: &str) -> String {
     static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r"(?i-u:(?:passw|pwd|secret|token|(?:access|api|private)[_.-]?key)[\w.-]*|pass|[?&]key)";
+        let name = r"(?i-u:(?:passw|passphrase|pwd|secret|token|(?:access|api|private)[_.-]?key)[\w.-]*|pass|key)";
         Regex::new(&format!(r#"({name}=)('[^']*'|"[^"]*"|[^ \n]*)|(://[^ /:@]*:)[^ /]*(@)"#)).expect("a valid pattern")
     });
     if text.contains(['=', '@']) { CREDENTIAL.replace_all(text, "$1$3***$4").into_owned() } else { text.to_owned() }

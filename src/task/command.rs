@@ -96,7 +96,7 @@ mod tests {
         assert_ne!(line("ods").subject(date), line("dwd").subject(date));
         let shown = line("datax -p '-Ddb_password=hush -Durl=mysql://etl:hush@db/x -Da=1' job.json").shown();
         assert!(!shown.contains("hush") && shown.contains("-Da=1"), "{shown}");
-        for name in ["db_password", "password2", "oss.access-key"] {
+        for name in ["db_password", "password2", "oss.access-key", "app_key", "passphrase"] {
             assert!(!line(&format!("--param '{name}=a&hush; hush'")).shown().contains("hush"), "{name}");
         }
         assert_eq!(line("ods --date 20240115 --timeout 0s").subject(None::<&str>), line("ods").subject(date));
