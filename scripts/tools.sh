@@ -56,8 +56,13 @@ python_with() {
   echo "$*" >"$folder/installed"
 }
 
+# Never the same one twice, since a server may need several before it binds any. And below the range that the system gives
+# to outgoing connections and to servers that ask for any port, which could take it first.
 free_port() {
-  "$tools/uv/bin/python" -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+  local port
+  port=$(cat "$scratch/port" 2>/dev/null || echo $((12000 + RANDOM % 1900 * 10)))
+  until "$tools/uv/bin/python" -c "import socket; socket.socket().bind(('127.0.0.1', $((++port))))" 2>/dev/null; do :; done
+  echo "$port" | tee "$scratch/port"
 }
 
 # await NAME TEXT: waits until the log of the server that was started last says so.
