@@ -7,16 +7,19 @@ from pathlib import Path
 
 from alerts import alert
 from cluster import crossover, hiveserver
+from gates import GATES
 from loads import LOADS
 from shop import shop
 
 
 def sizes(folder: Path, rows: int, runs: int) -> None:
-    for name in ("notify", "classify", "ingest-layer"):
+    for name in ("notify", "classify", "quality-check", "ingest-layer"):
         print(f"{name}: {Path(shutil.which(name) or name).stat().st_size / 1e6:.1f} MB")
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*LOADS, shop, alert, hiveserver, crossover, sizes)}
+BENCHMARKS = {
+    benchmark.__name__: benchmark for benchmark in (*LOADS, *GATES, shop, alert, hiveserver, crossover, sizes)
+}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("scratch", type=Path)

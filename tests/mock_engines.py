@@ -6,7 +6,7 @@ import re
 import socketserver
 import struct
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import duckdb
 import fakesnow
@@ -16,7 +16,9 @@ from mysql_mimic import MysqlServer
 from mysql_mimic.errors import MysqlError
 from mysql_mimic.session import BaseSession
 from mysql_mimic.variables import GlobalVariables, SessionVariables
-from warehouses import Warehouse
+from warehouses import SPARK_AND_HIVE, Warehouse, real_warehouse
+
+ENGINES = ["lake", *SPARK_AND_HIVE, "postgres", "mariadb", "mysql", "doris", "starrocks", "snowflake"]
 
 
 @contextmanager
@@ -101,9 +103,14 @@ def mock_snowflake():
             if re.fullmatch(r"ALTER SESSION SET TIMEZONE = '\w+/\w+'|SELECT SYSTEM\$CANCEL_ALL_QUERIES\(7\)", sql):
                 return [], []
             sql = re.sub(r"HASH_AGG\(([^)]*)\)", r"sum(hash(\1))", sql.replace("CURRENT_SESSION()", "'7'"))
+            # DuckDB has no empty collation, and its default is the exact one.
+            sql = re.sub(r"COLLATE\((CAST\((?:[^()]|\([^()]*\))*\)), ''\)", r"\1", sql)
             cursor = connection.cursor().execute(sql)
             # Its sum of integers is a float, where Snowflake's is a NUMBER.
-            rows = [[int(cell) if isinstance(cell, float) else cell for cell in row] for row in cursor.fetchall()]
+            rows = [
+                [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+                for row in cursor.fetchall()
+            ]
             return [column.name for column in cursor.description], rows
 
         server.answer, server.daemon_threads = answer, True
@@ -112,3 +119,11 @@ def mock_snowflake():
         attributes = f"{driver};Server=127.0.0.1;Port={server.server_address[1]};Database=shop;UID=etl"
         yield Warehouse("snowflake", {"odbc": attributes}, "public", connection.cursor)
         server.shutdown()
+
+
+def any_warehouse(kind):
+    if kind == "lake":
+        return nullcontext(Warehouse(kind, "file:lake", "default", None))
+    if kind == "snowflake":
+        return mock_snowflake()
+    return mock_doris(kind) if kind in ("doris", "starrocks") else real_warehouse(kind)

@@ -5,12 +5,15 @@ rules:
   - range: { column: order_count, min: 1 }
   - range: { column: avg_order_amount, min: 1, max: 100000 }
   - condition: buyer_count <= order_count AND buyer_count <= total_users AND new_users <= total_users
-  # These two catch a join that multiplies rows, whichever layer it is in.
-  - condition:
+  # These catch a join that multiplies rows, whichever layer it is in.
+  - reconcile:
       name: GMV equals the orders' own totals
-      sql: >
-        gmv = (SELECT sum(total_amount) FROM ods.ods_order_info
-               WHERE dt = '${dt}' AND create_time >= '${window_start}')
+      with: { table: ods.ods_order_info, filter: "create_time >= '${window_start}'" }
+      figures: { sum(gmv): sum(total_amount) }
+  - reconcile:
+      name: the amount is conserved from DWD
+      with: dwd.dwd_order_line
+      figures: { sum(gmv): sum(amount), sum(order_count): count(DISTINCT order_id) }
   - condition:
       name: no more is paid than the paid orders are worth
       sql: >

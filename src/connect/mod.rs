@@ -20,7 +20,7 @@ use std::time::Duration;
 use arrow::array::RecordBatch;
 pub use cells::Cells;
 pub use dialect::{Conflict, Dialect, first_word};
-pub use dialects::hive::Hive;
+pub use dialects::hive::{Embedded, Hive};
 pub use dialects::{Lexicon, WarehouseDialect};
 pub use hive::unqualified;
 pub use insert::{Inserter, Target};
@@ -54,7 +54,7 @@ pub fn rows_of(session: &mut (impl Session + ?Sized), sql: &str) -> Result<Vec<R
     Ok(rows)
 }
 
-fn rows_in(batch: &RecordBatch) -> Result<Vec<Row>> {
+pub fn rows_in(batch: &RecordBatch) -> Result<Vec<Row>> {
     let columns = batch.columns().iter().map(|column| as_text(column)).collect::<Result<Vec<_>>>()?;
     let mut cells: Vec<_> = columns.iter().map(|column| column.iter()).collect();
     Ok((0..batch.num_rows())
@@ -223,7 +223,8 @@ impl Purpose {
     }
 }
 
-pub fn dialect_of(address: &Address) -> Result<&'static dyn Dialect> {
+/// As far as it can be told without connecting: Doris passes for MySQL, Spark for Hive, and Snowflake for standard SQL.
+pub fn dialect_of(address: &Address) -> Result<&'static dyn WarehouseDialect> {
     match address {
         Address::Sqlite(_) => Ok(&sqlite::SqliteDialect),
         Address::MySql(_) => Ok(&dialects::mysql::MySqlDialect),

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use regex::bytes::Regex;
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 
@@ -68,8 +70,20 @@ impl Sqlite {
         connection.busy_timeout(purpose.patience(endpoint).min(LONGEST_LOCK_WAIT)).map_err(translate)?;
         // Or a misspelt "column" would be taken for text.
         connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(translate)?;
+        if purpose == Purpose::Read {
+            connection
+                .create_scalar_function("regexp", 2, FunctionFlags::SQLITE_DETERMINISTIC, regexp)
+                .map_err(translate)?;
+        }
         Ok(Sqlite(connection))
     }
+}
+
+/// SQLite has the REGEXP operator, and leaves its meaning to the program.
+fn regexp(call: &mut Context) -> rusqlite::Result<Option<bool>> {
+    let compile = |pattern: ValueRef| Regex::new(pattern.as_str().unwrap_or_default());
+    let pattern = call.get_or_create_aux(0, compile)?;
+    Ok(call.get_raw(1).as_bytes().ok().map(|text| pattern.is_match(text)))
 }
 
 fn translate(error: rusqlite::Error) -> Error {

@@ -20,7 +20,7 @@ use crate::warehouse::LakeCatalog;
 pub struct DataFusion {
     pub catalog: LakeCatalog,
     pub zone: TimeZone,
-    state: SessionState,
+    pub state: SessionState,
     runtime: tokio::runtime::Runtime,
 }
 

@@ -7,19 +7,22 @@ use arrow::datatypes::DataType;
 use datafusion::common::{JoinType, ScalarValue};
 use datafusion::datasource::provider_as_source;
 use datafusion::functions::{string, unicode};
-use datafusion::functions_aggregate::{count, min_max, sum};
+use datafusion::functions_aggregate::{count, min_max, percentile_cont, stddev, sum, variance};
 use datafusion::functions_window::{rank, row_number};
 use datafusion::logical_expr::expr::{AggregateFunction, Case, Sort, WindowFunction};
 use datafusion::logical_expr::{
-    Expr as Df, LogicalPlan, LogicalPlanBuilder, Operator, WindowFrame, binary_expr, cast, ident, lit, try_cast,
+    AggregateUDF, Expr as Df, LogicalPlan, LogicalPlanBuilder, Operator, WindowFrame, binary_expr, cast, ident, lit,
+    try_cast,
 };
 
+use super::Executor;
 use super::executor::DataFusion;
 use super::kernels::Kernel;
+use super::keys::{Gathered, KeySet, Repeats};
 use super::scan::LakeTable;
 use crate::error::{Error, Result};
 use crate::hiveql::tree::*;
-use crate::model::{ColumnType, MAX_PRECISION};
+use crate::model::{ColumnType, MAX_PRECISION, TableDef};
 use crate::value::{Reading, parse_column};
 
 fn name(id: ColumnId) -> String {
@@ -39,11 +42,11 @@ impl DataFusion {
         columns.iter().map(|(id, value)| Ok(self.expr(value)?.alias(name(*id)))).collect()
     }
 
-    fn exprs(&self, values: &[Expr]) -> Result<Vec<Df>> {
-        values.iter().map(|value| self.expr(value)).collect()
+    pub fn exprs<'e>(&self, values: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Df>> {
+        values.into_iter().map(|value| self.expr(value)).collect()
     }
 
-    fn comparable(&self, value: &Expr) -> Result<Df> {
+    pub fn comparable(&self, value: &Expr) -> Result<Df> {
         match value.ty {
             ColumnType::Float | ColumnType::Double => {
                 Kernel::call(&Function::Comparable, vec![self.expr(value)?], value.ty)
@@ -63,8 +66,7 @@ impl DataFusion {
     fn relation(&self, relation: &Relation) -> Result<LogicalPlanBuilder> {
         Ok(match relation {
             Relation::Scan { table, columns } => {
-                let names = columns.iter().map(|id| name(*id));
-                let source = LakeTable::new(Arc::clone(table), names, self.catalog.clone(), self.zone.clone());
+                let source = self.table(table, columns);
                 LogicalPlanBuilder::scan(format!("t{}", columns[0].0), provider_as_source(Arc::new(source)), None)?
             }
             Relation::Values { columns, .. } if columns.is_empty() => LogicalPlanBuilder::empty(true),
@@ -78,6 +80,14 @@ impl DataFusion {
             }
             Relation::Filter { input, condition } => self.relation(input)?.filter(self.expr(condition)?)?,
             Relation::Project { input, columns } => self.relation(input)?.project(self.named(columns)?)?,
+            Relation::Aggregate { input, keys, calls }
+                if keys.is_empty()
+                    && let Some((table, condition)) = self.plain_rows(input) =>
+            {
+                let totals = calls.iter().zip(self.totals(&table, condition, calls)?);
+                LogicalPlanBuilder::empty(true)
+                    .project(totals.map(|((id, call), total)| finished(lit(total), *id, call)))?
+            }
             Relation::Aggregate { input, keys, calls } => self.aggregate(self.relation(input)?, keys, calls)?,
             Relation::Window { input, column, call } => self.window(self.relation(input)?, *column, call)?,
             Relation::Join { left, right, kind, on } => {
@@ -104,6 +114,58 @@ impl DataFusion {
         })
     }
 
+    fn table(&self, table: &Arc<TableDef>, columns: &[ColumnId]) -> LakeTable {
+        LakeTable::new(Arc::clone(table), columns.iter().map(|id| name(*id)), self.catalog.clone(), self.zone.clone())
+    }
+
+    /// A table and any condition on its rows, if that is all that the relation is.
+    fn plain_rows<'r>(&self, relation: &'r Relation) -> Option<(LakeTable, Option<&'r Expr>)> {
+        let (input, condition) = match relation {
+            Relation::Filter { input, condition } => (&**input, Some(condition)),
+            other => (other, None),
+        };
+        if let Relation::Scan { table, columns } = input { Some((self.table(table, columns), condition)) } else { None }
+    }
+
+    /// DataFusion's function, and its arguments, of which only the first is no constant.
+    pub fn aggregate_parts(&self, call: &AggregateCall) -> Result<(Arc<AggregateUDF>, Vec<Df>)> {
+        let mut argument = match (&call.argument, call.function) {
+            (None, _) => lit(1i64),
+            (Some(argument), Aggregate::Count | Aggregate::Sum) if !call.distinct => self.expr(argument)?,
+            (Some(argument), _) => self.comparable(argument)?,
+        };
+        if let Some(wider) = wider_sum(call) {
+            argument = cast(argument, wider);
+        }
+        let function = match call.function {
+            Aggregate::Count => count::count_udaf(),
+            Aggregate::Sum => sum::sum_udaf(),
+            Aggregate::Min => min_max::min_udaf(),
+            Aggregate::Max => min_max::max_udaf(),
+            Aggregate::Variance { of_sample: false } => variance::var_pop_udaf(),
+            Aggregate::Variance { of_sample: true } => variance::var_samp_udaf(),
+            Aggregate::Deviation { of_sample: false } => stddev::stddev_pop_udaf(),
+            Aggregate::Deviation { of_sample: true } => stddev::stddev_udaf(),
+            Aggregate::Percentile(share) => {
+                return Ok((percentile_cont::percentile_cont_udaf(), vec![argument, lit(share)]));
+            }
+            Aggregate::Repeated => {
+                return Err(Error::unsupported("counting repeated keys other than of a whole table"));
+            }
+        };
+        Ok((function, vec![argument]))
+    }
+
+    /// The keys that a subquery gives, or only some of those that it gives more than once.
+    fn key_set(&self, subquery: &Expr, repeats: Option<usize>) -> Result<KeySet> {
+        let ExprKind::Subquery(query) = &subquery.kind else { return Err(Error::invalid("expected a subquery")) };
+        let (mut all, mut gathered) = (KeySet::default(), Gathered::default());
+        self.run(query, &mut |batch| {
+            if repeats.is_some() { gathered.add(batch.column(0)) } else { all.add(batch.column(0)) }
+        })?;
+        Ok(repeats.map_or(Ok(all), |most| Repeats::among(vec![gathered], most).map(|found| found.examples))?.finished())
+    }
+
     /// Keys and arguments are computed first, so that DataFusion groups by plain columns whatever they hold.
     fn aggregate(
         &self,
@@ -116,29 +178,12 @@ impl DataFusion {
         let key_columns: Vec<Df> = keys.iter().map(|(id, _)| column(*id)).collect();
         let (mut aggregates, mut results) = (Vec::new(), key_columns.clone());
         for (id, call) in calls {
-            let mut argument = match (&call.argument, call.function) {
-                (None, _) => lit(1i64),
-                (Some(argument), Aggregate::Count | Aggregate::Sum) if !call.distinct => self.expr(argument)?,
-                (Some(argument), _) => self.comparable(argument)?,
-            };
-            let mut result = column(*id);
-            // DataFusion's sum wraps around, where Hive's is NULL. Ten spare digits rule that out; without them, sum wider.
-            if let (Aggregate::Sum, ColumnType::Decimal(MAX_PRECISION, scale)) = (call.function, call.ty) {
-                argument = cast(argument, DataType::Decimal256(60, scale as i8));
-                result = try_cast(result, call.ty.arrow()).alias(name(*id));
-            }
-            let function = match call.function {
-                Aggregate::Count => count::count_udaf(),
-                Aggregate::Sum => sum::sum_udaf(),
-                Aggregate::Min => min_max::min_udaf(),
-                Aggregate::Max => min_max::max_udaf(),
-            };
+            let (function, mut arguments) = self.aggregate_parts(call)?;
             let argument_name = format!("a{}", id.0);
-            inputs.push(argument.alias(&argument_name));
-            let aggregate =
-                AggregateFunction::new_udf(function, vec![ident(argument_name)], call.distinct, None, Vec::new(), None);
+            inputs.push(std::mem::replace(&mut arguments[0], ident(&argument_name)).alias(&argument_name));
+            let aggregate = AggregateFunction::new_udf(function, arguments, call.distinct, None, Vec::new(), None);
             aggregates.push(Df::AggregateFunction(aggregate).alias(name(*id)));
-            results.push(result);
+            results.push(finished(column(*id), *id, call));
         }
         Ok(input.project(inputs)?.aggregate(key_columns, aggregates)?.project(results)?)
     }
@@ -159,7 +204,7 @@ impl DataFusion {
         Ok(input.window([Df::from(window).alias(position)])?.project(kept.into_iter().chain([as_int]))?)
     }
 
-    fn expr(&self, value: &Expr) -> Result<Df> {
+    pub fn expr(&self, value: &Expr) -> Result<Df> {
         let constant = |array| Ok(lit(ScalarValue::try_from_array(&array, 0)?));
         match &value.kind {
             ExprKind::Column(id) => Ok(column(*id)),
@@ -168,13 +213,26 @@ impl DataFusion {
             }
             // Run first and inlined, which also lets `dt = (SELECT max(dt) …)` prune partitions.
             ExprKind::Subquery(query) => constant(self.scalar(query)?),
-            ExprKind::Call(function @ (Function::Compare(_) | Function::In), arguments) => {
+            ExprKind::Call(Function::Among { repeats }, arguments) => {
+                Ok(Kernel::among(self.key_set(&arguments[1], *repeats)?, self.expr(&arguments[0])?))
+            }
+            ExprKind::Call(function @ (Function::Compare(_) | Function::In | Function::Key), arguments) => {
                 call(function, self.comparables(arguments)?, arguments[0].ty, value.ty)
             }
             ExprKind::Call(function, arguments) => call(function, self.exprs(arguments)?, arguments[0].ty, value.ty),
             ExprKind::Unresolved(_) => Err(Error::bug("an unresolved name reached the engine")),
         }
     }
+}
+
+/// DataFusion's sum wraps around, where Hive's is NULL. Ten spare digits rule that out; without them, sum wider.
+fn wider_sum(call: &AggregateCall) -> Option<DataType> {
+    let (Aggregate::Sum, ColumnType::Decimal(MAX_PRECISION, scale)) = (call.function, call.ty) else { return None };
+    Some(DataType::Decimal256(60, scale as i8))
+}
+
+fn finished(total: Df, id: ColumnId, call: &AggregateCall) -> Df {
+    if wider_sum(call).is_some() { try_cast(total, call.ty.arrow()) } else { total }.alias(name(id))
 }
 
 fn call(function: &Function, mut arguments: Vec<Df>, first_type: ColumnType, ty: ColumnType) -> Result<Df> {

@@ -5,14 +5,20 @@ mod executor;
 #[cfg(feature = "engine")]
 mod kernels;
 #[cfg(feature = "engine")]
+mod keys;
+#[cfg(feature = "engine")]
 mod lower;
 #[cfg(feature = "engine")]
 mod scan;
+#[cfg(feature = "engine")]
+mod shapes;
 mod show;
+#[cfg(feature = "engine")]
+mod totals;
 
 use jiff::tz::TimeZone;
 
-use crate::connect::{Dialect, Discard, Hive, OnBatch, Output, Session};
+use crate::connect::{OnBatch, Output};
 use crate::error::{Error, Result};
 use crate::flow::{self, Committed, Pace, Rows, Sink, Source};
 use crate::hiveql::tree::Query;
@@ -58,13 +64,7 @@ impl Engine {
             Action::Insert(insert) => {
                 self.insert(insert, retry_key).map(Some).map_err(|error| error.about(&insert.table.name))
             }
-            Action::Query(query) => {
-                let columns: Vec<_> = query.fields.iter().map(|field| Column::new(&field.name, field.ty)).collect();
-                output
-                    .start(&columns)
-                    .and_then(|()| self.executor.run(query, &mut |batch| output.rows(batch)))
-                    .map(|()| None)
-            }
+            Action::Query(query) => self.query_to(query, output).map(|()| None),
             Action::CreateDatabase(name) => lake.create_database(name).map(|()| None),
             Action::CreateTable(table) => lake.create_table(table).map(|()| None),
             Action::DropTable(name) => lake.drop_table(name).map(|()| None),
@@ -101,8 +101,29 @@ impl Engine {
         Ok(Written { target, rows: Some(counts.read), committed: Box::new(sink).commit()? })
     }
 
+    /// Runs a query of quality rules. All see the same version of a partition, until the catalog is released.
+    pub fn select(&self, sql: &str, output: &mut dyn Output) -> Result<()> {
+        self.query_to(&self.bind(sql)?, output)
+    }
+
+    pub fn stream(&self, sql: &str, on_batch: OnBatch) -> Result<()> {
+        self.executor.run(&self.bind(sql)?, on_batch)
+    }
+
+    pub fn bind(&self, sql: &str) -> Result<Query> {
+        match <[_; 1]>::try_from(self.plan(sql)?) {
+            Ok([Planned { action: Action::Query(query), .. }]) => Ok(query),
+            _ => Err(Error::invalid("expected one query")),
+        }
+    }
+
+    fn query_to(&self, query: &Query, output: &mut dyn Output) -> Result<()> {
+        output.start(&query.fields.iter().map(|field| Column::new(&field.name, field.ty)).collect::<Vec<_>>())?;
+        self.executor.run(query, &mut |batch| output.rows(batch))
+    }
+
     fn plan(&self, sql: &str) -> Result<Vec<Planned>> {
-        Planner::new(&self.catalog).plan(Script { name: "", text: sql, variables: &Variables::default() })
+        Planner::for_rules(&self.catalog).plan(Script { name: "", text: sql, variables: &Variables::default() })
     }
 }
 
@@ -118,23 +139,5 @@ impl Source for QuerySource<'_> {
 
     fn read(&self, _part: usize, on_rows: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
         self.executor.run(self.query, &mut |batch| on_rows(batch.into()))
-    }
-}
-
-/// All the queries of a session see the same version of a partition, until it executes something.
-impl Session for Engine {
-    fn dialect(&self) -> &'static dyn Dialect {
-        &Hive
-    }
-
-    fn execute(&mut self, sql: &str) -> Result<()> {
-        self.plan(sql)?.iter().try_for_each(|statement| self.run(&statement.action, None, &mut Discard).map(drop))
-    }
-
-    fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
-        match &self.plan(sql)?[..] {
-            [Planned { action: Action::Query(query), .. }] => self.executor.run(query, on_batch),
-            _ => Err(Error::invalid("expected one query")),
-        }
     }
 }

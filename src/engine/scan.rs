@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch, StringArray};
+use arrow::array::{AsArray, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DFSchema;
@@ -19,10 +19,10 @@ use crate::model::TableDef;
 use crate::value::{Reading, parse_column};
 use crate::warehouse::LakeCatalog;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LakeTable {
-    table: Arc<TableDef>,
-    schema: SchemaRef,
+    pub definition: Arc<TableDef>,
+    pub schema: SchemaRef,
     catalog: LakeCatalog,
     zone: TimeZone,
 }
@@ -39,24 +39,47 @@ impl LakeTable {
             .zip(table.all_columns())
             .map(|(name, column)| Field::new(name, column.column_type.arrow(), true))
             .collect();
-        LakeTable { table, schema: Arc::new(Schema::new(fields)), catalog, zone }
+        LakeTable { definition: table, schema: Arc::new(Schema::new(fields)), catalog, zone }
     }
 
     fn key_fields(&self) -> &[Arc<Field>] {
-        &self.schema.fields()[self.table.columns.len()..]
+        &self.schema.fields()[self.definition.columns.len()..]
+    }
+
+    /// Whether a condition names no column but partition keys.
+    pub fn is_of_keys(&self, filter: &Expr) -> bool {
+        filter.column_refs().iter().all(|column| self.key_fields().iter().any(|key| *key.name() == column.name))
+    }
+
+    /// Those of the partitions that meet the conditions.
+    pub fn fragments(&self, session: &dyn Session, filters: &[Expr]) -> Result<Vec<Fragment>> {
+        let mut fragments = Vec::new();
+        for partition in self.matching_partitions(session, filters)? {
+            fragments.extend(self.catalog.fragments(&self.definition, &partition)?);
+        }
+        Ok(fragments)
+    }
+
+    pub fn read(
+        &self,
+        fragment: &Fragment,
+        projection: &[usize],
+    ) -> crate::error::Result<impl Iterator<Item = crate::error::Result<RecordBatch>> + Send + use<>> {
+        fragment.read(&self.definition, projection, Arc::new(self.schema.project(projection)?), &self.zone)
     }
 
     fn matching_partitions(&self, session: &dyn Session, filters: &[Expr]) -> Result<Vec<Partition>> {
-        let partitions = self.catalog.lake.partitions(&self.table)?;
+        let partitions = self.catalog.lake.partitions(&self.definition)?;
         let Some(filter) = filters.iter().cloned().reduce(Expr::and) else { return Ok(partitions) };
         let key = |(index, column): (usize, &crate::model::Column)| {
             let values: StringArray = partitions.iter().map(|partition| partition.values[index].as_deref()).collect();
             parse_column(&values, column.column_type, Reading::Hive)
         };
         let schema = Arc::new(Schema::new(self.key_fields()));
-        let keys = RecordBatch::try_new(
+        let keys = RecordBatch::try_new_with_options(
             Arc::clone(&schema),
-            self.table.partition_columns.iter().enumerate().map(key).collect(),
+            self.definition.partition_columns.iter().enumerate().map(key).collect(),
+            &RecordBatchOptions::new().with_row_count(Some(partitions.len())),
         )?;
         let filter = session.create_physical_expr(filter, &DFSchema::try_from(schema)?)?;
         let matches = filter.evaluate(&keys)?.into_array(partitions.len())?;
@@ -80,14 +103,9 @@ impl TableProvider for LakeTable {
     }
 
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| {
-            let columns = filter.column_refs();
-            match !columns.is_empty()
-                && columns.iter().all(|column| self.key_fields().iter().any(|key| *key.name() == column.name))
-            {
-                true => TableProviderFilterPushDown::Exact,
-                false => TableProviderFilterPushDown::Unsupported,
-            }
+        let support = |filter: &&Expr| match !filter.column_refs().is_empty() && self.is_of_keys(filter) {
+            true => TableProviderFilterPushDown::Exact,
+            false => TableProviderFilterPushDown::Unsupported,
         };
         Ok(filters.iter().map(support).collect())
     }
@@ -101,18 +119,14 @@ impl TableProvider for LakeTable {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let projection = projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
         let schema = Arc::new(self.schema.project(&projection)?);
-        let mut fragments = Vec::new();
-        for partition in self.matching_partitions(session, filters)? {
-            fragments.extend(Fragment::all_of(&self.table, &partition, &self.catalog.snapshot(&partition)?)?);
-        }
+        let fragments = self.fragments(session, filters)?;
         let threads = session.config().target_partitions().min(fragments.len()).max(1);
         let share = |first: usize| {
             Arc::new(Share {
                 fragments: fragments.iter().skip(first).step_by(threads).cloned().collect(),
-                table: Arc::clone(&self.table),
+                table: self.clone(),
                 projection: projection.clone(),
                 schema: Arc::clone(&schema),
-                zone: self.zone.clone(),
             }) as Arc<dyn PartitionStream>
         };
         Ok(Arc::new(StreamingTableExec::try_new(
@@ -130,10 +144,9 @@ impl TableProvider for LakeTable {
 #[derive(Clone, Debug)]
 struct Share {
     fragments: Vec<Fragment>,
-    table: Arc<TableDef>,
+    table: LakeTable,
     projection: Vec<usize>,
     schema: SchemaRef,
-    zone: TimeZone,
 }
 
 impl PartitionStream for Share {
@@ -142,9 +155,9 @@ impl PartitionStream for Share {
     }
 
     fn execute(&self, _context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let Share { fragments, table, projection, schema, zone } = self.clone();
+        let Share { fragments, table, projection, .. } = self.clone();
         let batches = fragments.into_iter().flat_map(move |fragment| {
-            let (batches, failure) = match fragment.read(&table, &projection, Arc::clone(&schema), &zone) {
+            let (batches, failure) = match table.read(&fragment, &projection) {
                 Ok(batches) => (Some(batches), None),
                 Err(error) => (None, Some(Err(error))),
             };

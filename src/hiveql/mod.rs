@@ -16,9 +16,11 @@ mod source;
 mod split;
 pub mod tree;
 mod words;
+mod wrap;
 
 pub use clearing::Cleared;
 pub use outline::{Effect, Outline, Outliner};
 pub use planner::{Action, Definitions, Insert, Nothing, Planned, Planner, Script, Show};
 pub use source::{Source, SourceReader};
 pub use split::split;
+pub use wrap::Wrappable;

@@ -112,6 +112,7 @@ pub struct Planner<'a> {
     changed: BTreeMap<TableName, Option<TableDef>>,
     /// Tables that other scripts create, and that are taken to exist when no other of their name does.
     assumed: BTreeMap<TableName, TableDef>,
+    is_for_rules: bool,
 }
 
 impl Definitions for Planner<'_> {
@@ -134,7 +135,18 @@ impl Definitions for Planner<'_> {
 
 impl<'a> Planner<'a> {
     pub fn new(stored: &'a dyn Definitions) -> Self {
-        Planner { stored, databases: BTreeSet::new(), changed: BTreeMap::new(), assumed: BTreeMap::new() }
+        Planner {
+            stored,
+            databases: BTreeSet::new(),
+            changed: BTreeMap::new(),
+            assumed: BTreeMap::new(),
+            is_for_rules: false,
+        }
+    }
+
+    /// Quality rules may call a few more functions than scripts.
+    pub fn for_rules(stored: &'a dyn Definitions) -> Self {
+        Planner { is_for_rules: true, ..Planner::new(stored) }
     }
 
     fn existing(&self, name: &TableName) -> Result<Option<TableDef>> {
@@ -216,6 +228,7 @@ impl<'a> Planner<'a> {
     fn bind(&mut self, statement: &Statement, database: &str) -> Result<Option<Bound>, Located> {
         let find_table = |name: &TableName| self.table(name);
         let mut binder = Binder::new(&find_table, database);
+        binder.is_for_rules = self.is_for_rules;
         let action = match statement {
             Statement::Query(query) => binder.query(query).map(Action::Query),
             Statement::Insert { table, partition, overwrite, query } => self.table(table).and_then(|table| {

@@ -96,12 +96,22 @@ pub struct AggregateCall {
     pub ty: ColumnType,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Aggregate {
     Count,
     Sum,
     Min,
     Max,
+    Variance {
+        of_sample: bool,
+    },
+    Deviation {
+        of_sample: bool,
+    },
+    /// Exact, and between two values where it falls there. The share runs from 0 to 1.
+    Percentile(f64),
+    /// How many values occur more than once. Hive has no such function; it spares quality rules a second pass.
+    Repeated,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -175,6 +185,15 @@ pub enum Function {
     DateDiff,
     DateFormat(JavaPattern),
     DatePart(DatePart),
+    /// Text as a finite number or a real time, else NULL. It and those below serve quality rules, and are not Hive's.
+    Parsed,
+    /// Its arguments as one value.
+    Key,
+    /// Whether a subquery, which is the second argument, gives the first. With `repeats`, whether it gives it more
+    /// than once; no more than about so many such keys are then known.
+    Among {
+        repeats: Option<usize>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::connect::params;
 use crate::error::Result;
-use crate::model::Tag;
+use crate::model::{Label, Tag};
 use crate::sensitive::Judgement;
 use crate::state::State;
 
@@ -39,6 +39,13 @@ pub fn store<'a>(
         }
         Ok(())
     })
+}
+
+/// The columns, in lower case, that are labelled personal in any table of this name.
+pub fn personal_columns(state: &State, table: &str) -> Result<Vec<String>> {
+    let sql = "SELECT table_name, column_name FROM dwtasks_labels WHERE label <> ? AND lower(table_name) LIKE ?";
+    let rows = state.fetch(sql, params![Label::NonSensitive.name(), &format!("%.{table}")])?;
+    Ok(rows.iter().map(|row| row.text(1).to_lowercase()).collect())
 }
 
 pub fn load(state: &State, connection: &str) -> Result<Tags> {

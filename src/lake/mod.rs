@@ -2,9 +2,11 @@
 
 pub mod compress;
 mod definitions;
+pub mod loose;
 mod moves;
 pub mod orc;
 pub mod parquet;
+mod parquet_notes;
 mod parquet_writer;
 mod partition;
 mod place;

@@ -42,7 +42,7 @@ impl Codec {
 #[derive(Clone, Debug)]
 pub struct ParquetFile {
     pub file: DataFile,
-    metadata: ArrowReaderMetadata,
+    pub(super) metadata: ArrowReaderMetadata,
 }
 
 fn unreadable(file: &DataFile, cause: impl std::fmt::Display) -> Error {
@@ -67,6 +67,10 @@ impl ParquetFile {
         let schema = Schema::new(found.schema().fields().iter().zip(stored).map(field).collect::<Vec<_>>());
         let metadata = ArrowReaderMetadata::try_new(found.metadata().clone(), options.with_schema(Arc::new(schema)));
         Ok(ParquetFile { metadata: metadata.map_err(|error| unreadable(&file, error))?, file })
+    }
+
+    pub fn schema(&self) -> &Schema {
+        self.metadata.schema()
     }
 
     pub fn names(&self) -> Vec<String> {

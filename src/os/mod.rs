@@ -2,7 +2,9 @@
 
 pub mod files;
 pub mod interrupt;
+pub mod parallel;
 pub mod progress;
+pub mod spill;
 pub mod watchdog;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -34,8 +34,12 @@ impl BusinessDate {
         BusinessDate { start: self.end(), ..self }
     }
 
+    pub fn shifted(self, by: Span) -> BusinessDate {
+        BusinessDate { start: self.start.saturating_add(by), ..self }
+    }
+
     pub fn a_day_later(self) -> BusinessDate {
-        BusinessDate { start: self.start.saturating_add(1.day()), ..self }
+        self.shifted(1.day())
     }
 
     pub fn other_hour_of_the_day(self) -> BusinessDate {

@@ -1,125 +1,168 @@
-//! A rule file, read and checked as far as it can be without its table.
+//! A rule file, read and checked as far as it can be without its tables.
 
 use std::path::Path;
-use std::str::FromStr;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use super::checks::Rule;
-use crate::error::{Error, Result};
-use crate::model::TableName;
-use crate::os::files;
-use crate::project::Project;
+use super::written::{HasMainKey, Shortened};
+use crate::error::{At, Error, Result};
+use crate::lake::loose::ReadOptions;
 use crate::project::yaml::{self, Scalar};
-use crate::value::number;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    table: Option<TableName>,
-    files: Option<serde::de::IgnoredAny>,
-    partition: Option<IndexMap<String, Scalar>>,
-    #[serde(default)]
-    allow_empty: bool,
-    rules: Vec<Spanned<Rule>>,
+/// Partition columns and their values, which may hold variables.
+pub type Keys = IndexMap<String, Scalar>;
+
+/// Declares a struct with the keys that say which rows are meant. `#[serde(flatten)]` would let misspelt keys through.
+macro_rules! source_keys {
+    ($(#[$about:meta])* $name:ident { $($more:tt)* }) => {
+        $(#[$about])*
+        #[derive(Default, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            /// `database.table`, or `schema.table`.
+            pub table: Option<String>,
+            /// In place of `table`: a file, a folder or a path with `*`, from the project's folder. It may be on
+            /// `hdfs://` or `s3://`, and may hold variables.
+            pub files: Option<String>,
+            /// How to read `files`.
+            pub read: Option<ReadOptions>,
+            /// The connection that has the table. By default, the warehouse.
+            pub connection: Option<String>,
+            /// Where the project's own does not fit: `{ column: ds, format: yyyyMMdd }`, or each key with its value, as in
+            /// `{ ds: "${dt}", city: hz }`. `{}` is the whole table.
+            pub partition: Option<Keys>,
+            /// A condition in SQL. Only the rows that meet it are looked at.
+            pub filter: Option<String>,
+            $($more)*
+        }
+    };
 }
 
-pub struct RuleFile {
-    pub name: String,
-    pub table: TableName,
-    /// Partition columns and their values, which may hold variables.
-    pub partition: Option<IndexMap<String, Scalar>>,
-    pub allow_empty: bool,
-    /// Each with its `file:line`.
-    pub rules: Vec<(String, Rule)>,
-}
+source_keys!(
+    /// Rows to compare with.
+    #[derive(Clone)]
+    Source {}
+);
 
-impl RuleFile {
-    pub fn read(path: &Path, project: &Project) -> Result<RuleFile> {
-        let name = project.shown(path).to_string();
-        let written: Written = yaml::parse(&files::read_text(path)?, Path::new(&name))?;
-        let table = match (written.table, written.files) {
-            (_, Some(_)) => Err(Error::unsupported("checking `files`").hint("define an external table over them")),
-            (None, _) => Err(Error::invalid("`table` is missing")),
-            _ if written.rules.is_empty() => Err(Error::invalid("there are no rules, so nothing would be checked")),
-            (Some(table), None) => Ok(table),
-        };
-        Ok(RuleFile {
-            table: table.map_err(|error| error.at(&name))?,
-            partition: written.partition,
-            allow_empty: written.allow_empty,
-            rules: written
-                .rules
-                .into_iter()
-                .map(|rule| (format!("{name}:{}", rule.referenced.line()), rule.value))
-                .collect(),
-            name,
-        })
+source_keys!(
+    /// Rules, and the rows that they are about.
+    RuleFile {
+        /// Whether a partition with no rows may pass.
+        allow_empty: Option<bool>,
+        /// Each is checked on every table.
+        #[serde(default)]
+        #[schemars(with = "Vec<Rule>")]
+        rules: Vec<Spanned<Rule>>,
+        /// In place of `table`: names, which may hold `*`, or entries with the keys of a whole file. The keys and
+        /// rules outside the list hold for all.
+        #[serde(default)]
+        #[schemars(with = "Vec<Shortened<RuleFile>>")]
+        tables: Vec<Spanned<Shortened<RuleFile>>>,
     }
+);
+
+impl HasMainKey for Source {
+    const MAIN_KEY: &str = "table";
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    #[default]
-    #[serde(alias = "error", alias = "fail")]
-    Block,
-    Warn,
+impl HasMainKey for RuleFile {
+    const MAIN_KEY: &str = "table";
 }
 
-/// How many rows may break a rule. A percentage is kept exact, so that no rounding lets a row through.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "yaml::Number")]
-pub struct Tolerance {
-    pub written: String,
-    limit: Limit,
-}
+impl Source {
+    pub fn written_name(&self) -> String {
+        self.connection.iter().chain(&self.table).chain(&self.files).cloned().collect::<Vec<_>>().join(":")
+    }
 
-#[derive(Clone, Copy, Debug)]
-enum Limit {
-    Rows(u64),
-    /// In units of `PERCENT_SCALE` decimal places.
-    Percent(i128),
-}
-
-const PERCENT_SCALE: u8 = 15;
-
-impl Tolerance {
-    pub fn allows(&self, failing: u64, checked: u64) -> bool {
-        match self.limit {
-            Limit::Rows(most) => failing <= most,
-            Limit::Percent(most) => {
-                i128::from(failing) * 100 * number::power_of_ten(PERCENT_SCALE) <= most * i128::from(checked)
+    /// As reports, alerts, owners and history know it.
+    pub fn name(&self, warehouse: Option<&str>) -> Result<String> {
+        match (&self.table, &self.files, &self.connection) {
+            (None, None, _) => Err(Error::invalid("`table` is missing").hint("name a `table`, or `files`")),
+            (Some(_), Some(_), _) | (None, _, Some(_)) => {
+                Err(Error::invalid("`files` goes with neither `table` nor `connection`"))
+            }
+            (Some(_), ..) if self.read.is_some() => Err(Error::invalid("`read` is for `files`")),
+            (None, Some(files), _) => Ok(files.clone()),
+            (Some(table), None, connection) => {
+                let elsewhere = connection.as_deref().filter(|name| Some(*name) != warehouse);
+                let table: crate::model::TableName = table.parse()?;
+                Ok(elsewhere.map_or_else(|| table.to_string(), |connection| format!("{connection}:{table}")))
             }
         }
     }
 }
 
-impl FromStr for Tolerance {
-    type Err = Error;
+/// One table's rules from one file.
+#[derive(Clone)]
+pub struct Entry {
+    pub file: String,
+    /// The file, or `file:line`.
+    pub place: String,
+    pub source: Source,
+    pub allow_empty: bool,
+    /// Each with its `file:line`.
+    pub rules: Vec<(String, Arc<Rule>)>,
+}
 
-    fn from_str(text: &str) -> Result<Self> {
-        let percent = |digits: &str| number::decimal(digits.trim().as_bytes(), 3 + PERCENT_SCALE, PERCENT_SCALE);
-        let limit = match text.trim().strip_suffix(['%', '％']) {
-            Some(digits) => {
-                percent(digits).filter(|most| Some(*most) <= percent("100") && *most >= 0).map(Limit::Percent)
-            }
-            None => text.trim().parse().ok().map(Limit::Rows),
+impl RuleFile {
+    fn entry(self, place: String, outer: &Entry) -> Entry {
+        let (shared, is_files) = (outer.source.clone(), self.files.is_some());
+        let both = |outer: &String, own: &String| format!("({outer}\n) AND ({own}\n)");
+        let filter = shared.filter.as_ref().zip(self.filter.as_ref()).map(|(outer, own)| both(outer, own));
+        let source = Source {
+            table: self.table,
+            files: self.files,
+            read: self.read.or(shared.read.filter(|_| is_files)),
+            connection: self.connection.or(shared.connection.filter(|_| !is_files)),
+            partition: self.partition.or(shared.partition),
+            filter: filter.or(self.filter).or(shared.filter),
         };
-        let limit = limit.ok_or_else(|| {
-            Error::invalid(format!("`tolerate` is a number of rows, or a percentage such as 0.5%, not `{text}`"))
-        })?;
-        Ok(Tolerance { written: text.to_owned(), limit })
+        let own = self
+            .rules
+            .into_iter()
+            .map(|rule| (format!("{}:{}", outer.file, rule.referenced.line()), Arc::new(rule.value)));
+        let rules = outer.rules.iter().cloned().chain(own).collect();
+        Entry {
+            file: outer.file.clone(),
+            place,
+            source,
+            allow_empty: self.allow_empty.unwrap_or(outer.allow_empty),
+            rules,
+        }
     }
 }
 
-impl TryFrom<yaml::Number> for Tolerance {
-    type Error = Error;
-
-    fn try_from(written: yaml::Number) -> Result<Self> {
-        written.0.parse()
+/// An entry's table may still be a pattern.
+pub fn parse(text: &str, file: &str) -> Result<Vec<Entry>> {
+    let mut written: RuleFile = yaml::parse(text, Path::new(file))?;
+    let (tables, has_own) = (std::mem::take(&mut written.tables), written.table.is_some() || written.files.is_some());
+    let nothing = Entry {
+        file: file.into(),
+        place: file.into(),
+        source: Source::default(),
+        allow_empty: false,
+        rules: Vec::new(),
+    };
+    let whole = written.entry(file.into(), &nothing);
+    if has_own && !tables.is_empty() {
+        return Err(Error::invalid("it has both `tables` and a table of its own").at(file));
+    }
+    let inner = |table: Spanned<Shortened<RuleFile>>| {
+        let place = format!("{file}:{}", table.referenced.line());
+        match table.value.0 {
+            nested if nested.tables.is_empty() => Ok(nested.entry(place, &whole)),
+            _ => Err(Error::invalid("`tables` cannot hold further `tables`")).at(place),
+        }
+    };
+    let entries = if tables.is_empty() { vec![whole] } else { tables.into_iter().map(inner).collect::<Result<_>>()? };
+    match entries.iter().find(|entry| entry.rules.is_empty()) {
+        Some(idle) => Err(Error::invalid("there are no rules, so nothing would be checked").at(&idle.place)),
+        None => Ok(entries),
     }
 }
 
@@ -127,16 +170,25 @@ impl TryFrom<yaml::Number> for Tolerance {
 mod tests {
     use proptest::prelude::*;
 
-    use super::*;
-
     proptest! {
         #![proptest_config(crate::seeded_cases())]
 
         #[test]
-        fn a_percentage_allows_its_exact_share_and_not_one_row_more(hundredths in 0..10_000u64, lots in 1..1_000_000_000u64) {
-            let tolerance: Tolerance = format!("{}.{:02}%", hundredths / 100, hundredths % 100).parse().unwrap();
-            prop_assert!(tolerance.allows(hundredths * lots, 10_000 * lots));
-            prop_assert!(!tolerance.allows(hundredths * lots + 1, 10_000 * lots));
+        fn a_file_is_refused_with_its_name_or_keeps_every_rule(
+            lines in prop::collection::vec(prop::sample::select(vec![
+                "table: t", "tables: [a, b]", "tables:", "- table: c", "rules:", "  rules:", "- not_null: a", "  - unique: [a, b]",
+                "- range: { column: a, min: 0 }", "    min: 1", "filter: a > 0", "- {}", "- unique: []", "---",
+            ]), 1..7),
+        ) {
+            let text = lines.join("\n");
+            match super::parse(&text, "f.yaml") {
+                Err(error) => prop_assert!(error.message.starts_with("f.yaml"), "{}", error),
+                Ok(entries) => {
+                    let kept: std::collections::BTreeSet<_> = entries.iter().flat_map(|entry| &entry.rules).map(|rule| &rule.0).collect();
+                    let written = lines.iter().filter(|line| ["not_null", "unique", "range"].iter().any(|kind| line.contains(kind)));
+                    prop_assert_eq!(kept.len(), written.count(), "{}", text);
+                }
+            }
         }
     }
 }

@@ -12,6 +12,33 @@ pub fn mask_personal(text: &str) -> String {
     PERSONAL.replace_all(text, |found: &Captures| format!("{}***", &found[0][..1])).into_owned()
 }
 
+/// Whether a value holds an email address or a mobile, ID or card number. Unlike `mask_personal`, it lets most long ids through.
+pub fn looks_personal(value: &str) -> bool {
+    static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+        let mobile = "(?:86)?1[3-9][0-9][ -]?[0-9]{4}[ -]?[0-9]{4}";
+        let identity = "[1-9][0-9]{5}(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]{4}[0-9Xx]";
+        let grouped = "[0-9]{4}(?:[ -][0-9]{4}){3}|[0-9]{3}-[0-9]{2,3}-[0-9]{4}|0[0-9]{2,3}-[0-9]{7,8}";
+        Regex::new(&format!(
+            r"[^ @]@[0-9A-Za-z-]+\.|\+[0-9][0-9 -]{{8}}|(?:^|[^0-9])(?:{mobile}|{identity}|{grouped})(?:$|[^0-9])"
+        ))
+        .expect("a valid pattern")
+    });
+    let passes_luhn = |digits: &str| {
+        let weighted = digits.bytes().rev().enumerate().map(|(place, digit)| usize::from(digit - b'0') << (place % 2));
+        (13..=19).contains(&digits.len())
+            && digits.starts_with(['3', '4', '5', '6', '9'])
+            && weighted.map(|value| value / 10 + value % 10).sum::<usize>() % 10 == 0
+    };
+    SHAPES.is_match(value) || value.split(|letter: char| !letter.is_ascii_digit()).any(passes_luhn)
+}
+
+/// Keeps a value's shape, which is often what is wrong with it, and the first character of a longer one.
+pub fn hide(value: &str) -> String {
+    let kept = usize::from(value.chars().count() > 6);
+    let hidden = |(at, letter): (usize, char)| if at >= kept && letter.is_alphanumeric() { '*' } else { letter };
+    value.chars().enumerate().map(hidden).collect()
+}
+
 /// Strikes out what follows a name such as `password=`, up to the next space, and a URL's password.
 pub fn mask_credentials(text: &str) -> String {
     static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,6 +50,24 @@ pub fn mask_credentials(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn personal_values_are_known_by_their_shape() {
+        for value in [
+            "13812345678",
+            "电话138-1234-5678",
+            "li@example.com",
+            "11010519491231002X",
+            "4111111111111111",
+            "+44 20 7946 0958",
+        ] {
+            assert!(super::looks_personal(value), "{value}");
+        }
+        for value in ["1745123456789012346", "2024-01-15 10:00:00", "1705312800001", "99.50", "PAID"] {
+            assert!(!super::looks_personal(value), "{value}");
+        }
+        assert_eq!([super::hide("138-1234 5678"), super::hide("张三")], ["1**-**** ****", "**"]);
+    }
+
     #[test]
     fn numbers_and_addresses_go_and_the_rest_stays() {
         let masked = super::mask_personal("near '手机13812345678, li@example.com' at line 12 for 'etl'@'10.0.0.1'");

@@ -4,5 +4,5 @@ mod mask;
 mod rules;
 mod words;
 
-pub use mask::{mask_credentials, mask_personal};
+pub use mask::{hide, looks_personal, mask_credentials, mask_personal};
 pub use rules::{ColumnFacts, Judgement, NameRules};

@@ -6,11 +6,12 @@
 use crate::connect::{Database, params};
 use crate::error::{Error, Kind, Result};
 
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("migrations/001_initial.sql"),
     include_str!("migrations/002_loads.sql"),
     include_str!("migrations/003_statements.sql"),
     include_str!("migrations/004_alerts.sql"),
+    include_str!("migrations/005_quality.sql"),
 ];
 
 pub fn apply(database: &mut dyn Database) -> Result<()> {

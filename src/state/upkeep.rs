@@ -9,12 +9,14 @@ use crate::os::digest;
 
 const DAY_MILLIS: i64 = 86_400_000;
 /// What guards a write against being repeated, or a snapshot against being overwritten, is never pruned.
-const OLD_ROWS: [&str; 7] = [
+const OLD_ROWS: [&str; 9] = [
     "dwtasks_runs WHERE started_at < ?",
     "dwtasks_run_notes WHERE seen_at < ?",
     "dwtasks_steps WHERE recorded_at < ?",
     "dwtasks_incidents WHERE last_at < ?",
     "dwtasks_silences WHERE ends_at < ?",
+    "dwtasks_findings WHERE recorded_at < ?",
+    "dwtasks_figures WHERE business_date <> '' AND recorded_at < ?",
     "dwtasks_marks WHERE recorded_at < ?",
     "dwtasks_statements WHERE kind = 'repeatable' AND recorded_at < ?",
 ];

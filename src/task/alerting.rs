@@ -8,6 +8,7 @@ use super::outcome::Outcome;
 use crate::alert::{Alert, Delivery, Dispatcher};
 use crate::error::{Error, Kind, Result};
 use crate::model::Level;
+use crate::os::digest;
 use crate::scheduler::Identity;
 
 pub struct Ending<'a> {
@@ -17,6 +18,10 @@ pub struct Ending<'a> {
     pub identity: &'a Identity,
     /// This one's number and the most, as far as they are known.
     pub tries: (Option<u32>, Option<u32>),
+    /// Of a failure.
+    pub level: Level,
+    /// Told if there is no failure.
+    pub warning: Option<(Level, Error)>,
 }
 
 impl Ending<'_> {
@@ -27,20 +32,25 @@ impl Ending<'_> {
         match &self.outcome.error {
             Some(error) if error.kind == Kind::NotReady => Ok(Vec::new()),
             Some(Error { kind: Kind::Interrupted(_), .. }) if std::io::stderr().is_terminal() => Ok(Vec::new()),
-            Some(error) => dispatcher.raise(&self.alert(error).of_subject(subject).attaching(report())),
+            Some(error) => dispatcher
+                .raise(&self.alert(error, self.level, error.kind.status()).of_subject(subject).attaching(report())),
             None => {
                 // The runner has already warned of a state database that is down.
                 let _ = dispatcher.recover(&subject);
-                Ok(dispatcher.send_in_passing())
+                let Some((level, warning)) = &self.warning else { return Ok(dispatcher.send_in_passing()) };
+                // Under the run's own subject, a repeat would first be announced as its recovery.
+                dispatcher.raise(
+                    &self.alert(warning, *level, "warn").of_subject(digest([&subject, "warn"])).attaching(report()),
+                )
             }
         }
     }
 
-    fn alert(&self, error: &Error) -> Alert {
+    fn alert(&self, error: &Error, level: Level, kind: &str) -> Alert {
         let (project, outcome, (number, most)) = (&self.context.project, self.outcome, self.tries);
         let will_be_retried =
             error.kind == Kind::Unavailable && number.zip(most).is_some_and(|(number, most)| number < most);
-        let (level, kind) = if will_be_retried { (Level::P2, "retrying") } else { (Level::P1, error.kind.status()) };
+        let (level, kind) = if will_be_retried { (Level::P2, "retrying") } else { (level, kind) };
         let of_most = most.map(|most| format!(" of {most}")).unwrap_or_default();
         let mut alert = Alert::new(level, &outcome.task, kind, &error.message, project)
             .with("exit_code", Some(outcome.exit_code))

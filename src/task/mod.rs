@@ -15,8 +15,8 @@ pub use log::{json_line, print, print_rows, quieten, remark, say};
 pub use runner::main;
 use serde::Serialize;
 
-use crate::error::{Kind, Result};
-use crate::model::RunId;
+use crate::error::{Error, Kind, Result};
+use crate::model::{Level, RunId};
 use crate::project::{BusinessDate, Project};
 use crate::state::State;
 
@@ -73,6 +73,19 @@ pub trait Report: Default + Serialize + Send + 'static {
 
     /// For people at a terminal.
     fn text(&self) -> String;
+
+    /// The template of `--report FILE.html`.
+    const PAGE: &str = include_str!("report.html");
+
+    /// That of the alert for its failure.
+    fn level(&self) -> Level {
+        Level::P1
+    }
+
+    /// What a run that succeeds still has to tell.
+    fn warning(&self) -> Option<(Level, Error)> {
+        None
+    }
 }
 
 pub struct Context {
@@ -84,6 +97,7 @@ pub struct Context {
     /// Where the scheduler tells it.
     pub try_number: Option<u32>,
     pub output: OutputFormat,
+    pub has_report_file: bool,
 }
 
 /// The arguments of a command that is refused whatever they are.

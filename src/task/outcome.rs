@@ -111,14 +111,12 @@ impl Outcome {
         serde_json::to_string_pretty(&self.document(usize::MAX, details)).unwrap_or_default()
     }
 
-    pub fn write_report(&self, path: &Path, details: Value) -> Result<()> {
+    pub fn write_report(&self, path: &Path, page: &str, details: Value) -> Result<()> {
         let document = self.document(usize::MAX, details);
         let text = if files::has_extension(path, &["html", "htm"]) {
             // The template's name turns escaping on.
             let context = minijinja::value::Serde(&document);
-            minijinja::Environment::new()
-                .render_named_str("report.html", include_str!("report.html"), context)
-                .map_err(Error::bug)?
+            minijinja::Environment::new().render_named_str("report.html", page, context).map_err(Error::bug)?
         } else {
             serde_json::to_string_pretty(&document)?
         };

@@ -139,6 +139,7 @@ impl<T: Task> Run<T> {
             run_key: self.identity.key.clone(),
             try_number: self.identity.try_number,
             output: self.flags.output(),
+            has_report_file: self.flags.report.is_some(),
         });
         if self.role() != Role::Offline {
             self.record_start(context).unwrap_or_else(|error| tracing::warn!("this run is not recorded: {error}"));
@@ -190,7 +191,11 @@ impl<T: Task> Run<T> {
         {
             // Without a key, tries cannot be counted, so each may be the last.
             let number = self.identity.try_number.or(self.identity.key.as_ref().and(self.tries.get().copied()));
+            let level = lock(&self.report).level();
+            let warning = lock(&self.report).warning();
             let ending = Ending {
+                level,
+                warning,
                 context,
                 outcome: &outcome,
                 command: &self.command,
@@ -203,7 +208,7 @@ impl<T: Task> Run<T> {
             }
         }
         if let Some(path) = &self.flags.report
-            && let Err(error) = outcome.write_report(path, serde_json::json!(*lock(&self.report)))
+            && let Err(error) = outcome.write_report(path, T::Report::PAGE, serde_json::json!(*lock(&self.report)))
         {
             tracing::warn!("the report was not written: {error}");
         }

@@ -2,6 +2,7 @@
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, datetime};
+use jiff::tz::TimeZone;
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
@@ -77,6 +78,19 @@ pub fn parse(text: &[u8]) -> Option<DateTime> {
     cursor.0.is_empty().then_some(date.to_datetime(Time::new(hour, minute, second, nanos).ok()?))
 }
 
+/// Also reads what spreadsheets and programs write: `2024/1/5 9:05`, `2024.01.05`, `2024年1月5日`, and a time with an
+/// offset, which becomes the time in `zone`.
+pub fn parse_as_saved(text: &str, zone: &TimeZone) -> Option<DateTime> {
+    let text = text.trim();
+    let respelt = || {
+        let (day, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:0"));
+        let seconds = if time.matches(':').count() == 1 { ":0" } else { "" };
+        parse(format!("{} {time}{seconds}", day.trim_end_matches('日').replace(['/', '.', '年', '月'], "-")).as_bytes())
+    };
+    text.as_bytes().first_chunk::<4>().filter(|year| year.iter().all(u8::is_ascii_digit))?;
+    parse(text.as_bytes()).or_else(respelt).or_else(|| Some(zone.to_datetime(text.parse().ok()?)))
+}
+
 /// Reads `yyyyMMdd`.
 pub fn parse_compact(text: &[u8]) -> Option<Date> {
     let mut cursor = Cursor(text);
@@ -132,6 +146,21 @@ mod tests {
         for text in ["2024-02-30", "2024-00-10", "2024-01-15 24:00:00", "2024-01-15 10:30", "24-01-15", "2024-01-15x"] {
             assert_eq!(parse(text.as_bytes()), None, "{text}");
         }
+    }
+
+    #[test]
+    fn a_time_as_it_is_saved_is_read_in_the_zone() {
+        let zone = TimeZone::get("Asia/Shanghai").unwrap();
+        for text in [
+            "2024/1/5 9:05",
+            " 2024.01.05 09:05:00",
+            "2024年1月5日 9:05",
+            "2024-01-05T01:05:00Z",
+            "2024-01-05 10:05:00+09:00",
+        ] {
+            assert_eq!(parse_as_saved(text, &zone), Some(datetime(2024, 1, 5, 9, 5, 0, 0)), "{text}");
+        }
+        assert_eq!(parse_as_saved("5/1/2024", &zone), None);
     }
 
     proptest! {

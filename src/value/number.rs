@@ -87,6 +87,10 @@ pub fn is_float_text(text: &str) -> bool {
     matches!(unsigned, b"NaN" | b"Infinity" | [b'0'..=b'9' | b'.', ..])
 }
 
+pub fn is_number(text: &str) -> bool {
+    is_float_text(text) && text.parse::<f64>().is_ok()
+}
+
 pub fn write_decimal(out: &mut impl Write, unscaled: i128, scale: usize) -> std::fmt::Result {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(unscaled.unsigned_abs());

@@ -1,6 +1,6 @@
 //! What only Hive and Spark have: tables that are folders, with a metastore that has to be told of their partitions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Layout, PartitionSpec, ServerCatalog, Table};
 use crate::connect::dialects::listed_type;
@@ -64,6 +64,7 @@ pub fn find_zone(project: &Project) -> Result<()> {
 struct Description {
     columns: Vec<Column>,
     keys: Vec<Column>,
+    spelt_types: HashMap<String, String>,
     /// Details and properties alike, by their names in lower case.
     facts: BTreeMap<String, String>,
 }
@@ -77,8 +78,11 @@ impl Description {
                 _ if first.starts_with("# col_name") => {}
                 _ if first.starts_with("# ") => section = first,
                 ("", _) => found.note(second, unescaped(third)),
-                (_, "") => found.columns.push(Column::new(first, listed_type(second))),
-                (_, "# Partition Information") => found.keys.push(Column::new(first, listed_type(second))),
+                (_, "" | "# Partition Information") => {
+                    let columns = if section.is_empty() { &mut found.columns } else { &mut found.keys };
+                    columns.push(Column::new(first, listed_type(second)));
+                    found.spelt_types.insert(first.into(), second.into());
+                }
                 _ if let Some(list) = second.strip_prefix('[').and_then(|list| list.strip_suffix(']')) => {
                     let properties = list.split(", ").filter_map(|pair| pair.split_once('='));
                     found.facts.extend(properties.map(|(name, value)| (name.to_lowercase(), value.to_owned())));
@@ -159,7 +163,8 @@ impl ServerCatalog {
         let found = self.description(&Table::of_hive(name, Vec::new(), Vec::new()).quoted_name)?;
         let (location, layout, takes_no_files) =
             (found.fact("location").to_owned(), found.layout(), found.takes_no_files());
-        Ok(HiveTable { table: Table::of_hive(name, found.columns, found.keys), location, layout, takes_no_files })
+        let table = Table { spelt_types: found.spelt_types, ..Table::of_hive(name, found.columns, found.keys) };
+        Ok(HiveTable { table, location, layout, takes_no_files })
     }
 
     /// Looks among the tables that are named as the folder is, in every database. With `trusts_names`, a

@@ -8,8 +8,9 @@ use super::{Catalog, PartitionSpec, Table};
 use crate::connect::ListedColumn;
 use crate::error::{Error, Result};
 use crate::hiveql::Definitions;
-use crate::lake::{Lake, Partition, Snapshot};
-use crate::model::{TableDef, TableName};
+use crate::lake::loose::Loose;
+use crate::lake::{Fragment, Lake, Partition, Snapshot};
+use crate::model::{FileFormat, TableDef, TableName};
 use crate::os::lock;
 use crate::project::{Address, Project};
 
@@ -18,17 +19,25 @@ use crate::project::{Address, Project};
 pub struct LakeCatalog {
     pub lake: Lake,
     pinned: Arc<Mutex<HashMap<PathBuf, Snapshot>>>,
+    /// Files that queries can name as tables, until the snapshots are released.
+    attached: Arc<Mutex<HashMap<TableName, Arc<Loose>>>>,
 }
 
 impl LakeCatalog {
     pub fn open(project: &Project, connection: &str) -> Result<Self> {
         match &project.connection(connection)?.address {
-            Address::Lake(root) => {
-                Ok(LakeCatalog { lake: Lake::new(root.clone(), project.ingest.keep_replaced), pinned: Arc::default() })
-            }
+            Address::Lake(root) => Ok(Self::at(root.clone(), project)),
             other => Err(Error::unsupported(format!("this command on {other}"))
                 .hint("it needs the embedded warehouse, file:PATH")
                 .at(connection)),
+        }
+    }
+
+    pub fn at(root: PathBuf, project: &Project) -> Self {
+        LakeCatalog {
+            lake: Lake::new(root, project.ingest.keep_replaced),
+            pinned: Arc::default(),
+            attached: Arc::default(),
         }
     }
 
@@ -52,6 +61,15 @@ impl LakeCatalog {
         Ok(pinned[&partition.folder].clone())
     }
 
+    pub fn attach(&self, name: TableName, files: Arc<Loose>) {
+        lock(&self.attached).insert(name, files);
+    }
+
+    pub fn fragments(&self, table: &TableDef, partition: &Partition) -> Result<Vec<Fragment>> {
+        let attached = lock(&self.attached).get(&table.name).map(|files| files.fragments.clone());
+        attached.map_or_else(|| Fragment::all_of(table, partition, &self.snapshot(partition)?), Ok)
+    }
+
     /// The table whose files lie in or below this folder, if it can be told.
     pub fn table_at(&self, folder: &std::path::Path) -> Option<TableDef> {
         self.tables().ok()?.into_iter().find(|table| folder.starts_with(self.lake.table_folder(table)))
@@ -68,7 +86,18 @@ impl Definitions for LakeCatalog {
     }
 
     fn definition(&self, name: &TableName) -> Result<Option<TableDef>> {
-        self.lake.definition(name)
+        let Some(files) = lock(&self.attached).get(name).cloned() else { return self.lake.definition(name) };
+        Ok(Some(TableDef {
+            name: name.clone(),
+            comment: None,
+            columns: files.readable_columns(),
+            partition_columns: Vec::new(),
+            // Each fragment knows its own.
+            format: FileFormat::Parquet,
+            external: true,
+            location: None,
+            properties: Default::default(),
+        }))
     }
 
     fn stored_location(&self, written: &str, external: bool) -> Result<String> {
@@ -103,6 +132,7 @@ impl Catalog for LakeCatalog {
 
     fn release(&self) {
         lock(&self.pinned).clear();
+        lock(&self.attached).clear();
     }
 
     fn version(&self, table: &Table, spec: &PartitionSpec) -> Result<Option<String>> {

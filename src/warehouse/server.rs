@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{Catalog, PartitionSpec, Table};
 use crate::connect::dialects::listed_type;
-use crate::connect::{self, Dialect, ListedColumn, OnBatch, Row, Server, Session, WarehouseDialect};
+use crate::connect::{self, ListedColumn, OnBatch, Output, Row, Server, WarehouseDialect};
 use crate::error::{Error, Result};
 use crate::model::{Column, TableName};
 use crate::os::{digest, lock};
@@ -28,6 +28,19 @@ impl ServerCatalog {
 
     pub fn rows(&self, sql: &str) -> Result<Vec<Row>> {
         connect::rows_of(lock(&self.server).as_mut(), sql)
+    }
+
+    pub fn query(&self, sql: &str, on_batch: OnBatch) -> Result<()> {
+        lock(&self.server).query(sql, on_batch)
+    }
+
+    pub fn select(&self, sql: &str, output: &mut dyn Output) -> Result<()> {
+        lock(&self.server).submit(sql, &mut |_| {}, output).map(drop)
+    }
+
+    /// From a count of rows and their checksum.
+    pub fn version_from(figures: &Row) -> Result<Option<String>> {
+        Ok((figures.integer(0)? > 0).then(|| digest([figures.text(0), figures.text(1)])))
     }
 
     pub fn prepare_for_checks(&self) -> Result<()> {
@@ -55,6 +68,7 @@ impl ServerCatalog {
                     .map(|column| Column::new(&column.column, listed_type(&column.data_type)))
                     .collect(),
                 keys: None,
+                spelt_types: columns.iter().map(|column| (column.column.clone(), column.data_type.clone())).collect(),
             }),
             [] => {
                 let known = tables.iter().map(|columns| format!("{}.{}", columns[0].qualifier(), columns[0].table));
@@ -79,27 +93,11 @@ impl Catalog for ServerCatalog {
     fn version(&self, table: &Table, spec: &PartitionSpec) -> Result<Option<String>> {
         self.prepare_for_checks()?;
         let columns: Vec<String> = table.all_columns().map(|column| self.engine.quote_name(&column.name)).collect();
-        let query =
-            format!("SELECT count(*), {} {}", self.engine.checksum(&columns), table.rows(self.engine, spec, "=")?);
-        let figures = self.rows(&query)?.pop().unwrap_or_default();
-        Ok((figures.integer(0)? > 0).then(|| digest([figures.text(0), figures.text(1)])))
+        let query = format!("SELECT count(*), {} {}", self.engine.checksum(&columns), table.rows(self.engine, spec)?);
+        Self::version_from(&self.rows(&query)?.pop().unwrap_or_default())
     }
 
     fn scans_for_versions(&self) -> bool {
         true
-    }
-}
-
-impl Session for ServerCatalog {
-    fn dialect(&self) -> &'static dyn Dialect {
-        self.engine
-    }
-
-    fn execute(&mut self, sql: &str) -> Result<()> {
-        lock(&self.server).execute(sql)
-    }
-
-    fn query(&mut self, sql: &str, on_batch: OnBatch) -> Result<()> {
-        lock(&self.server).query(sql, on_batch)
     }
 }

@@ -1,11 +1,13 @@
 //! A table of any engine, as far as rules, sensors and loads need to know it.
 
+use std::collections::HashMap;
+
 use crate::connect::{Dialect, Hive, WarehouseDialect};
 use crate::error::{Error, Result};
 use crate::model::{Column, ColumnType, FileFormat, TableDef, TableName};
 use crate::project::{BusinessDate, Project};
 
-const HOUR_KEY: &str = "hour";
+const HOUR_KEYS: [&str; 3] = ["hour", "hr", "hh"];
 
 /// Partition columns and the values they must have. Those left out may have any.
 pub type PartitionSpec = Vec<(String, String)>;
@@ -19,6 +21,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// Hive's partition columns. `None` on an engine where any column can hold the date.
     pub keys: Option<Vec<Column>>,
+    /// By column, the type as a server spells it, which may say more than ours.
+    pub spelt_types: HashMap<String, String>,
 }
 
 /// How a table's files are read.
@@ -52,7 +56,7 @@ impl From<&TableDef> for Table {
 impl Table {
     pub fn of_hive(name: &TableName, columns: Vec<Column>, keys: Vec<Column>) -> Self {
         let quoted_name = format!("{}.{}", Hive.quote_name(&name.database), Hive.quote_name(&name.table));
-        Table { name: name.clone(), quoted_name, columns, keys: Some(keys) }
+        Table { name: name.clone(), quoted_name, columns, keys: Some(keys), spelt_types: HashMap::new() }
     }
 
     pub fn partition_columns(&self) -> &[Column] {
@@ -74,7 +78,11 @@ impl Table {
             })
     }
 
-    fn key(&self, name: &str) -> Result<&Column> {
+    pub fn spelt_type(&self, column: &Column) -> String {
+        self.spelt_types.get(&column.name).cloned().unwrap_or_else(|| column.column_type.to_string())
+    }
+
+    pub fn key(&self, name: &str) -> Result<&Column> {
         let Some(keys) = &self.keys else { return self.column(name) };
         keys.iter().find(|key| key.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             Error::invalid(format!("{} is not partitioned by `{name}`", self.name))
@@ -91,23 +99,25 @@ impl Table {
             Err(_) if self.partition_columns().is_empty() => return Ok(Vec::new()),
             Err(error) => return Err(error.hint("name its keys under `partition:` in the rule file")),
         };
-        let by_hour = date.is_hourly() && self.key(HOUR_KEY).is_ok();
-        let hour = by_hour.then(|| (HOUR_KEY.to_owned(), format!("{:02}", date.start().hour())));
+        let hour_key = HOUR_KEYS.into_iter().find(|key| date.is_hourly() && self.key(key).is_ok());
+        let hour = hour_key.map(|key| (key.to_owned(), format!("{:02}", date.start().hour())));
         Ok([(key, value)].into_iter().chain(hour).collect())
     }
 
     /// `FROM … WHERE …`, ready for further conditions.
-    pub fn rows(&self, dialect: &dyn WarehouseDialect, partition: &PartitionSpec, comparison: &str) -> Result<String> {
-        let mut sql = format!("FROM {} WHERE 1 = 1", self.quoted_name);
-        for (key, value) in partition {
-            let key = self.key(key)?;
-            sql += &format!(
-                " AND {} {comparison} {}",
-                dialect.quote_name(&key.name),
-                Table::literal(dialect, value, key.column_type)?
-            );
-        }
-        Ok(sql)
+    pub fn rows(&self, dialect: &dyn WarehouseDialect, partition: &PartitionSpec) -> Result<String> {
+        let conditions =
+            partition.iter().map(|(key, value)| Ok(format!(" AND {}", self.compared(dialect, key, "=", value)?)));
+        Ok(format!("FROM {} WHERE 1 = 1{}", self.quoted_name, conditions.collect::<Result<String>>()?))
+    }
+
+    pub fn compared(&self, dialect: &dyn WarehouseDialect, key: &str, comparison: &str, value: &str) -> Result<String> {
+        let key = self.key(key)?;
+        Ok(format!(
+            "{} {comparison} {}",
+            dialect.quote_name(&key.name),
+            Table::literal(dialect, value, key.column_type)?
+        ))
     }
 
     /// Text as a value of this type. One that would read as NULL is refused, since it would make every row pass.

@@ -1,6 +1,6 @@
 //! Which version of a partition each rule file last judged, and how. `quality-check` writes it, and sensors read it.
 
-use crate::connect::params;
+use crate::connect::{Database, params};
 use crate::error::Result;
 use crate::model::{RunId, TableName};
 use crate::project::BusinessDate;
@@ -13,10 +13,10 @@ pub struct Judged<'a> {
 }
 
 impl Judged<'_> {
-    pub fn record(&self, state: &State, rule_file: &str, passed: bool, run: &RunId) -> Result<()> {
+    pub fn record(&self, database: &mut dyn Database, rule_file: &str, passed: bool, run: &RunId) -> Result<()> {
         let sql = "REPLACE INTO dwtasks_verdicts (table_name, business_date, version, rule_file, passed, run_id) VALUES (?, ?, ?, ?, ?, ?)";
         let (table, date) = (self.table.to_string(), self.date.to_string());
-        state.run(sql, params![&table, &date, self.version, rule_file, i64::from(passed), run.as_str()]).map(drop)
+        database.run(sql, params![&table, &date, self.version, rule_file, i64::from(passed), run.as_str()]).map(drop)
     }
 
     /// `None` if this version has been judged, and passed every rule file that judged it.

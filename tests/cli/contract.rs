@@ -72,7 +72,7 @@ fn exit_2_is_a_date_that_the_scheduler_left_out() {
 #[test]
 fn exit_2_is_what_this_version_cannot_do() {
     let sandbox = project("1\n");
-    for line in ["quality-check suggest t", "tag review", "asset-sensor trigger", "dwtasks deploy"] {
+    for line in ["tag review", "asset-sensor trigger", "dwtasks deploy"] {
         ends(sandbox.run(line).says("not supported yet"), 2, "invalid");
     }
 }

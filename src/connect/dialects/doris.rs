@@ -1,6 +1,6 @@
 //! Doris and StarRocks, which speak MySQL's protocol and split scripts as it does.
 
-use super::{WarehouseDialect, mysql};
+use super::{Lexicon, WarehouseDialect, mysql};
 use crate::connect::{Dialect, dialect};
 use crate::model::ColumnType;
 
@@ -24,6 +24,10 @@ impl WarehouseDialect for Doris {
         "Doris or StarRocks"
     }
 
+    fn lexicon(&self) -> Lexicon {
+        mysql::LEXICON
+    }
+
     fn zone_setting(&self, zone: &str) -> Option<String> {
         Some(format!("SET time_zone = {}", self.quote_text(zone)))
     }
@@ -35,6 +39,10 @@ impl WarehouseDialect for Doris {
 
     fn matches(&self, sql: &str, pattern: &str) -> String {
         format!("{sql} REGEXP {}", self.quote_text(pattern))
+    }
+
+    fn length(&self, text: &str) -> String {
+        format!("char_length({text})")
     }
 
     fn has_nan(&self) -> bool {

@@ -23,8 +23,9 @@ pub const KEEP_RUNNING: &str = "SET hive.server2.close.session.on.disconnect=fal
 pub enum HiveDialect {
     Hive,
     Spark,
+    Embedded,
 }
-pub use HiveDialect::{Hive, Spark};
+pub use HiveDialect::{Embedded, Hive, Spark};
 
 impl Dialect for HiveDialect {
     fn quote_name(&self, name: &str) -> String {
@@ -43,7 +44,15 @@ impl Dialect for HiveDialect {
 
 impl WarehouseDialect for HiveDialect {
     fn name(&self) -> &'static str {
-        if *self == Spark { "Spark" } else { "Hive" }
+        match self {
+            Hive => "Hive",
+            Spark => "Spark",
+            Embedded => "the embedded engine",
+        }
+    }
+
+    fn lexicon(&self) -> Lexicon {
+        LEXICON
     }
 
     /// Neither is told the project's zone: Hive would take no notice, and Spark would then shift the times of text tables.
@@ -56,11 +65,15 @@ impl WarehouseDialect for HiveDialect {
             // It would answer count(*) from statistics that know nothing of a file load.
             Hive => &["SET hive.compute.query.using.stats=false"],
             Spark => &["SET spark.sql.ansi.enabled=false", "SET spark.sql.legacy.allowHashOnMapType=true"],
+            Embedded => &[],
         }
     }
 
     fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        self.cast(sql, to)
+        match self {
+            Embedded => format!("dwtasks_{}({sql})", if to.is_temporal() { "time" } else { "number" }),
+            _ => super::parsed_by_form(self, sql, to),
+        }
     }
 
     fn matches(&self, sql: &str, pattern: &str) -> String {
@@ -79,7 +92,7 @@ impl WarehouseDialect for HiveDialect {
             Hive => {
                 format!("ALTER TABLE {table} {partition} UPDATE STATISTICS SET ('numRows'='-1', 'rawDataSize'='-1')")
             }
-            Spark => format!("REFRESH TABLE {table}"),
+            _ => format!("REFRESH TABLE {table}"),
         })
     }
 }

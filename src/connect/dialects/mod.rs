@@ -3,15 +3,23 @@
 pub mod doris;
 pub mod hive;
 pub mod mysql;
+mod pattern;
+mod plain;
 pub mod postgres;
 pub mod snowflake;
 
+pub use self::pattern::{Flavour, Pattern};
 use super::{Dialect, decimal_type};
 use crate::model::ColumnType;
 
-const NUMBER_FORM: &str = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?";
-const TIME_FORM: &str =
-    "[0-9]{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12][0-9]|3[01])([ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?";
+/// With an exponent small enough for any engine's double.
+const NUMBER_FORM: &str = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-2]?[0-9]?[0-9])?";
+/// Only days and times that exist, since one engine would fail on the others and another would roll them over.
+const TIME_FORM: &str = concat!(
+    "([0-9]{4}-((0?[1-9]|1[0-2])-(0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[0-2])-(29|30)|(0?[13578]|1[02])-31)",
+    "|([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-0?2-29)",
+    "([ T]([01]?[0-9]|2[0-3]):[0-5]?[0-9]:[0-5]?[0-9]([.][0-9]{1,9})?)?"
+);
 
 /// Where quotes and comments end, which is all that splitting a script needs.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +43,8 @@ pub struct Lexicon {
 /// What a warehouse's engine is asked in the queries that we write ourselves. Arguments that name SQL are SQL.
 pub trait WarehouseDialect: Dialect {
     fn name(&self) -> &'static str;
+
+    fn lexicon(&self) -> Lexicon;
 
     /// The statement after which times are read in this zone.
     fn zone_setting(&self, _zone: &str) -> Option<String> {
@@ -62,8 +72,34 @@ pub trait WarehouseDialect: Dialect {
 
     /// Text as a number or a time, or NULL where it is none. A bare CAST would fail, or give 0.
     fn parsed(&self, sql: &str, to: ColumnType) -> String {
-        let (form, text) = (if to.is_temporal() { TIME_FORM } else { NUMBER_FORM }, self.cast(sql, ColumnType::String));
-        format!("CASE WHEN {} THEN {} END", self.matches(&text, &format!("^ *{form} *$")), self.cast(&text, to))
+        parsed_by_form(self, sql, to)
+    }
+
+    /// A column's values that are of its declared type.
+    fn typed(&self, column: &str, _declared: ColumnType) -> String {
+        column.to_owned()
+    }
+
+    /// Text that equals only the same characters, whatever its column's collation.
+    fn exact_text(&self, sql: &str) -> String {
+        self.cast(sql, ColumnType::String)
+    }
+
+    /// In characters.
+    fn length(&self, text: &str) -> String {
+        format!("length({text})")
+    }
+
+    fn flavour(&self) -> Flavour {
+        Flavour::PERL
+    }
+
+    fn first_rows(&self, query: &str, rows: usize) -> String {
+        format!("{query} LIMIT {rows}")
+    }
+
+    fn has_exact_decimals(&self) -> bool {
+        true
     }
 
     /// Whether the pattern occurs anywhere in the text, with letter case kept apart.
@@ -79,8 +115,10 @@ pub trait WarehouseDialect: Dialect {
         None
     }
 
-    /// An aggregate that changes with any of these columns' values.
-    fn checksum(&self, columns: &[String]) -> String;
+    /// An aggregate that changes with any of these columns' values, where the engine has one.
+    fn checksum(&self, _columns: &[String]) -> String {
+        "count(*)".into()
+    }
 
     /// A query for `Server::columns`. `None` where the protocol has a call for it.
     fn columns_query(&self, _table: Option<&str>) -> Option<String> {
@@ -96,6 +134,12 @@ pub trait WarehouseDialect: Dialect {
     fn refresh(&self, _table: &str, _partition: &str) -> Option<String> {
         None
     }
+}
+
+fn parsed_by_form(dialect: &(impl WarehouseDialect + ?Sized), sql: &str, to: ColumnType) -> String {
+    let (form, text) = (if to.is_temporal() { TIME_FORM } else { NUMBER_FORM }, dialect.cast(sql, ColumnType::String));
+    let is_valid = dialect.matches(&text, &format!("^ *{form} *{}", dialect.flavour().end));
+    format!("CASE WHEN {is_valid} THEN {} END", dialect.cast(&format!("trim({text})"), to))
 }
 
 fn of_table(dialect: &dyn Dialect, column: &str, table: Option<&str>) -> String {

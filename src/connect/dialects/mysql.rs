@@ -58,6 +58,10 @@ impl WarehouseDialect for MySqlDialect {
         "MySQL"
     }
 
+    fn lexicon(&self) -> Lexicon {
+        LEXICON
+    }
+
     /// By its offset, since few servers have the tables of zone names.
     fn zone_setting(&self, zone: &str) -> Option<String> {
         let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::get(zone).ok()?);
@@ -76,6 +80,15 @@ impl WarehouseDialect for MySqlDialect {
 
     fn matches(&self, sql: &str, pattern: &str) -> String {
         format!("{sql} COLLATE utf8mb4_bin REGEXP {}", self.quote_text(pattern))
+    }
+
+    /// Even a binary collation would take `a` for `a `.
+    fn exact_text(&self, sql: &str) -> String {
+        format!("CAST(CAST({sql} AS char) AS binary)")
+    }
+
+    fn length(&self, text: &str) -> String {
+        format!("char_length({text})")
     }
 
     fn has_nan(&self) -> bool {

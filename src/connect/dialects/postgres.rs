@@ -1,6 +1,6 @@
 //! PostgreSQL and Greenplum. Greenplum 6 is PostgreSQL 9.4, so nothing here is newer.
 
-use super::{Lexicon, WarehouseDialect};
+use super::{Flavour, Lexicon, WarehouseDialect};
 use crate::connect::{Conflict, Dialect, Target, dialect};
 use crate::error::{Error, Result};
 use crate::model::ColumnType;
@@ -72,6 +72,10 @@ impl WarehouseDialect for PostgresDialect {
         "PostgreSQL"
     }
 
+    fn lexicon(&self) -> Lexicon {
+        LEXICON
+    }
+
     fn type_name(&self, column_type: ColumnType) -> String {
         match column_type {
             ColumnType::TinyInt => "smallint".into(),
@@ -86,7 +90,15 @@ impl WarehouseDialect for PostgresDialect {
     }
 
     fn matches(&self, sql: &str, pattern: &str) -> String {
-        format!("{sql} ~ {}", self.quote_text(pattern))
+        format!("{sql} COLLATE \"C\" ~ {}", self.quote_text(pattern))
+    }
+
+    fn flavour(&self) -> Flavour {
+        Flavour { end: "$", group: "(?:" }
+    }
+
+    fn exact_text(&self, sql: &str) -> String {
+        format!("CAST({sql} AS text) COLLATE \"C\"")
     }
 
     fn decimal_is_number(&self, sql: &str) -> Option<String> {

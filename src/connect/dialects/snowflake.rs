@@ -1,6 +1,6 @@
 //! Snowflake.
 
-use super::{Lexicon, WarehouseDialect};
+use super::{Flavour, Lexicon, WarehouseDialect};
 use crate::connect::{Dialect, dialect};
 use crate::model::ColumnType;
 
@@ -34,6 +34,10 @@ impl WarehouseDialect for SnowflakeDialect {
         "Snowflake"
     }
 
+    fn lexicon(&self) -> Lexicon {
+        LEXICON
+    }
+
     fn zone_setting(&self, zone: &str) -> Option<String> {
         Some(format!("ALTER SESSION SET TIMEZONE = {}", self.quote_text(zone)))
     }
@@ -45,7 +49,16 @@ impl WarehouseDialect for SnowflakeDialect {
 
     /// Its RLIKE would have the pattern match the whole text.
     fn matches(&self, sql: &str, pattern: &str) -> String {
-        format!("REGEXP_COUNT({sql}, {}) > 0", self.quote_text(pattern))
+        format!("REGEXP_COUNT({}, {}) > 0", self.exact_text(sql), self.quote_text(pattern))
+    }
+
+    fn flavour(&self) -> Flavour {
+        Flavour::POSIX
+    }
+
+    /// An empty specification takes the column's collation away.
+    fn exact_text(&self, sql: &str) -> String {
+        format!("COLLATE(CAST({sql} AS string), '')")
     }
 
     fn checksum(&self, columns: &[String]) -> String {

@@ -36,7 +36,7 @@ impl Dialect for OdbcDialect {
 }
 
 /// SQL Server takes 2,100 parameters. Oracle, and so perhaps others, take one row after VALUES.
-pub fn dialect(address: &OdbcAddress) -> &'static dyn Dialect {
+pub fn dialect(address: &OdbcAddress) -> &'static OdbcDialect {
     if address.vendor == Some(Vendor::SqlServer) {
         &OdbcDialect { most_params: 2000 }
     } else {

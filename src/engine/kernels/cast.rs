@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, StringArray, TimestampMicrosecondArray, new_null_array};
 use arrow::compute;
 use arrow::datatypes::*;
 
@@ -39,6 +39,19 @@ pub fn cast(values: &ArrayRef, to: ColumnType) -> Result<ArrayRef> {
         }
         _ => Ok(compute::cast(values, &to.arrow())?),
     }
+}
+
+pub fn parsed(text: &StringArray, to: ColumnType) -> ArrayRef {
+    if to == ColumnType::Timestamp {
+        let time = |cell: Option<&str>| calendar::parse(cell?.trim_matches(' ').as_bytes()).map(calendar::to_micros);
+        return Arc::new(text.iter().map(time).collect::<TimestampMicrosecondArray>());
+    }
+    let numbers = parse_column(text, to, Reading::Exact);
+    Arc::new(
+        numbers
+            .as_primitive::<Float64Type>()
+            .unary_opt::<_, Float64Type>(|number| number.is_finite().then_some(number)),
+    )
 }
 
 pub fn narrowed(values: &arrow::array::Int64Array, to: ColumnType) -> ArrayRef {

@@ -7,17 +7,21 @@ mod numbers;
 mod text;
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
 use regex::Regex;
 
+use super::keys::{self, KeySet};
 use crate::error::{Error, Result};
 use crate::hiveql::tree::Function;
 use crate::model::ColumnType;
+use crate::os::unique_token;
 
 #[derive(Debug)]
 pub struct Kernel {
@@ -27,6 +31,7 @@ pub struct Kernel {
     name: String,
     signature: Signature,
     pattern: Option<Regex>,
+    keys: KeySet,
 }
 
 impl Kernel {
@@ -37,7 +42,20 @@ impl Kernel {
         };
         let (name, signature) =
             (format!("{function:?} as {ty}"), Signature::any(arguments.len(), Volatility::Immutable));
-        Ok(ScalarUDF::from(Kernel { function: function.clone(), ty, name, signature, pattern }).call(arguments))
+        let kernel = Kernel { function: function.clone(), ty, name, signature, pattern, keys: KeySet::default() };
+        // So that a list after IN is one of plain values. An error is left for the rows that reach it.
+        let constants: Option<Vec<_>> =
+            arguments.iter().map(|argument| argument.as_literal()?.to_array().ok()).collect();
+        match constants.and_then(|constants| kernel.evaluate(&constants).ok()) {
+            Some(value) => Ok(lit(ScalarValue::try_from_array(&value, 0)?)),
+            None => Ok(ScalarUDF::from(kernel).call(arguments)),
+        }
+    }
+
+    pub fn among(keys: KeySet, key: Expr) -> Expr {
+        let (function, signature) = (Function::Among { repeats: None }, Signature::any(1, Volatility::Immutable));
+        let kernel = Kernel { function, ty: ColumnType::Boolean, name: unique_token(), signature, pattern: None, keys };
+        ScalarUDF::from(kernel).call(vec![key])
     }
 
     fn evaluate(&self, arguments: &[ArrayRef]) -> Result<ArrayRef> {
@@ -50,6 +68,9 @@ impl Kernel {
             (Function::Abs, _) => numbers::abs(first, self.ty),
             (Function::Round(rounding, places), _) => Ok(numbers::round(first, *rounding, *places, self.ty)),
             (Function::Matches(_), Some(pattern)) => Ok(text::matches(first.as_string(), pattern)),
+            (Function::Parsed, _) => Ok(cast::parsed(first.as_string(), self.ty)),
+            (Function::Key, _) => Ok(Arc::new(keys::combined(arguments)?)),
+            (Function::Among { .. }, _) => Ok(Arc::new(self.keys.has(first)?)),
             (Function::Concat, _) => Ok(text::concat(arguments)),
             (Function::ConcatWs, _) => Ok(text::concat_ws(first.as_string(), &arguments[1..])),
             (Function::Substr, _) => Ok(text::substr(first.as_string(), &arguments[1], arguments.get(2))),

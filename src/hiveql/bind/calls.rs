@@ -3,7 +3,7 @@
 use sqlparser::ast;
 
 use super::expr::{Place, line_of};
-use super::{Binder, name_parts, operators, refuse, types, unsupported};
+use super::{Binder, for_rules, name_parts, operators, refuse, types, unsupported};
 use crate::error::{Error, Result};
 use crate::hiveql::tree::{
     Aggregate, AggregateCall, Arithmetic, ColumnId, Expr, ExprKind, Ranking, SortKey, WindowCall,
@@ -50,6 +50,13 @@ impl<'a> Binder<'a> {
                 let argument = self.exprs(arguments, &mut Place::plain(place.scope))?.pop();
                 self.aggregate(&name, argument, distinct, hoisted(place, &name)?)
             }
+            None if let Some(function) = for_rules::aggregate_named(&name).filter(|_| self.is_for_rules) => {
+                let arguments = self.exprs(arguments, &mut Place::plain(place.scope))?;
+                self.aggregate_for_rules(&name, function, arguments, hoisted(place, &name)?)
+            }
+            None if self.is_for_rules && name.starts_with("dwtasks_") => {
+                for_rules::scalar(&name, self.exprs(arguments, place)?)
+            }
             None => {
                 let arguments = self.exprs(arguments, place)?;
                 self.scalar_call(&name, arguments, line_of(&call.name))
@@ -57,7 +64,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn hoist<C: PartialEq>(&mut self, calls: &mut Vec<(ColumnId, C)>, call: C, ty: ColumnType) -> Expr {
+    pub(super) fn hoist<C: PartialEq>(&mut self, calls: &mut Vec<(ColumnId, C)>, call: C, ty: ColumnType) -> Expr {
         let id = calls.iter().find(|(_, known)| *known == call).map(|(id, _)| *id).unwrap_or_else(|| {
             calls.push((self.new_field("", ty).id, call));
             calls[calls.len() - 1].0

@@ -2,6 +2,7 @@
 
 mod calls;
 mod expr;
+mod for_rules;
 mod from;
 mod functions;
 mod literal;
@@ -32,6 +33,7 @@ pub struct Binder<'a> {
     nodes: usize,
     /// The line of the innermost thing that failed to bind.
     failed_line: Option<u64>,
+    pub is_for_rules: bool,
     pub tables: Vec<TableName>,
     pub unresolved: Vec<Located>,
 }
@@ -87,6 +89,7 @@ impl<'a> Binder<'a> {
             depth: 0,
             nodes: 0,
             failed_line: None,
+            is_for_rules: false,
             tables: Vec::new(),
             unresolved: Vec::new(),
         }

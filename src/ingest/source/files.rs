@@ -172,7 +172,9 @@ impl<'a> FileSource<'a> {
             (Part::RowGroup(file, group), _) => {
                 file.read(*group, positions, zone.clone())?.try_for_each(|batch| on_batch(batch?))
             }
-            (Part::Stripe(file, stripe), _) => file.read(*stripe, &positions, zone, &mut on_batch),
+            (Part::Stripe(file, stripe), _) => {
+                file.read(*stripe, positions, zone.clone())?.try_for_each(|batch| on_batch(batch?))
+            }
             (Part::Whole(file), FileLayout::Text(dialect, compression)) => {
                 compression.or_by_name(file)?.read(file, &mut |text| {
                     TextReader::new(text, file.path.display(), dialect.clone(), positions.clone())

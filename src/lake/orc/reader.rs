@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
 use jiff::tz::TimeZone;
 use orc_rust::ArrowReaderBuilder;
 use orc_rust::projection::ProjectionMask;
@@ -24,9 +25,9 @@ fn unreadable(file: &DataFile, cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("{} cannot be read as ORC: {cause}", file.path.display()))
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct OrcFile {
-    file: DataFile,
+    pub file: DataFile,
     pub names: Vec<String>,
     /// Each one's offset, rows and bytes.
     stripes: Vec<(usize, u64, u64)>,
@@ -44,6 +45,11 @@ impl OrcFile {
         Ok(OrcFile { stripes: stripes.collect(), names, file })
     }
 
+    pub fn schema(&self) -> Result<SchemaRef> {
+        let builder = ArrowReaderBuilder::try_new(self.file.open()?).map_err(|error| unreadable(&self.file, error))?;
+        Ok(to_ours(&arrow_of_orc::array::RecordBatch::new_empty(builder.schema()))?.schema())
+    }
+
     pub fn stripes(&self) -> usize {
         self.stripes.len()
     }
@@ -52,11 +58,10 @@ impl OrcFile {
     pub fn read(
         &self,
         stripe: usize,
-        positions: &[usize],
-        zone: &TimeZone,
-        on_batch: crate::connect::OnBatch,
-    ) -> Result<()> {
-        let ((offset, rows, bytes), in_file_order) = (self.stripes[stripe], parquet::in_file_order(positions));
+        positions: Vec<usize>,
+        zone: TimeZone,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
+        let ((offset, rows, bytes), in_file_order) = (self.stripes[stripe], parquet::in_file_order(&positions));
         let builder = ArrowReaderBuilder::try_new(self.file.open()?).map_err(|error| unreadable(&self.file, error))?;
         let root = builder.file_metadata().root_data_type();
         let projection =
@@ -67,19 +72,25 @@ impl OrcFile {
             .with_batch_size((BATCH_BYTES / (bytes / rows.max(1)).max(1) as usize).clamp(1, BATCH_ROWS))
             .with_timestamp_precision(TimestampPrecision::Microsecond)
             .build();
-        let mut read = 0;
-        // The library overflows on the negative fraction of a second that Arrow's C++ writer gives a time before 1970.
-        let overflowed = |_| {
-            unreadable(
-                &self.file,
-                "it holds a value outside the format, such as pyarrow's for a time before 1970 with a fraction",
-            )
+        let (file, mut read) = (self.file.clone(), 0);
+        let mut next = move || {
+            // The library overflows on the negative fraction of a second that Arrow's C++ writer gives a time before 1970.
+            let overflowed = |_| {
+                unreadable(
+                    &file,
+                    "it holds a value outside the format, such as pyarrow's for a time before 1970 with a fraction",
+                )
+            };
+            match catch_unwind(AssertUnwindSafe(|| reader.next())).map_err(overflowed)? {
+                Some(batch) => {
+                    let batch = to_ours(&batch.map_err(|error| unreadable(&file, error))?)?;
+                    read += batch.num_rows() as u64;
+                    parquet::arranged(&batch, &in_file_order, &positions, &zone).map(Some)
+                }
+                None if read == rows => Ok(None),
+                None => Err(unreadable(&file, format!("a stripe of {rows} rows gave {read}"))),
+            }
         };
-        while let Some(batch) = catch_unwind(AssertUnwindSafe(|| reader.next())).map_err(overflowed)? {
-            let batch = to_ours(&batch.map_err(|error| unreadable(&self.file, error))?)?;
-            read += batch.num_rows() as u64;
-            on_batch(parquet::arranged(&batch, &in_file_order, positions, zone)?)?;
-        }
-        if read == rows { Ok(()) } else { Err(unreadable(&self.file, format!("a stripe of {rows} rows gave {read}"))) }
+        Ok(std::iter::from_fn(move || next().transpose()))
     }
 }

@@ -1,9 +1,11 @@
 //! Delimited text: Hive's, in which a field that starts with `"` is only a field, and CSV.
 
+mod blocks;
 mod fields;
 mod reader;
 mod writer;
 
+pub use blocks::{Block, Blocks};
 pub use reader::{TextBatch, TextReader};
 pub use writer::LineWriter;
 
@@ -24,6 +26,8 @@ pub struct TextDialect {
     /// Whether a backslash, not a second quote, keeps a quote in a quoted field.
     pub backslash_in_quotes: bool,
     pub trims: bool,
+    /// Whether a row of nothing but delimiters, as spreadsheets leave, counts as a blank line.
+    pub skips_empty_rows: bool,
     pub on_delimiter: OnDelimiter,
     pub encoding: &'static encoding_rs::Encoding,
 }
@@ -60,6 +64,7 @@ impl TextDialect {
             quote: '"',
             backslash_in_quotes: false,
             trims: false,
+            skips_empty_rows: false,
             on_delimiter: OnDelimiter::Reject,
             encoding: encoding_rs::UTF_8,
         }

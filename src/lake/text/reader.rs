@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::value::{BATCH_BYTES, BATCH_ROWS};
 
 /// DataX's limit for one row.
-const MAX_RECORD_BYTES: usize = 64 << 20;
+pub(super) const MAX_RECORD_BYTES: usize = 64 << 20;
 
 pub struct TextBatch {
     /// The wanted fields; NULL where a record is too short.
@@ -24,6 +24,7 @@ pub struct TextReader<R> {
     name: String,
     dialect: TextDialect,
     positions: Vec<usize>,
+    batch_rows: usize,
     lines_read: u64,
     line: Vec<u8>,
 }
@@ -31,7 +32,24 @@ pub struct TextReader<R> {
 impl<R: BufRead> TextReader<R> {
     /// Reads the fields at `positions`, in that order.
     pub fn new(input: R, name: impl ToString, dialect: TextDialect, positions: Vec<usize>) -> Self {
-        TextReader { input, name: name.to_string(), dialect, positions, lines_read: 0, line: Vec::new() }
+        TextReader {
+            input,
+            name: name.to_string(),
+            dialect,
+            positions,
+            batch_rows: BATCH_ROWS,
+            lines_read: 0,
+            line: Vec::new(),
+        }
+    }
+
+    /// For input that starts after so many lines of its file.
+    pub fn after(self, lines_read: u64) -> Self {
+        TextReader { lines_read, ..self }
+    }
+
+    pub fn in_batches_of(self, batch_rows: usize) -> Self {
+        TextReader { batch_rows, ..self }
     }
 
     fn bad_line(&self, line: u64, why: impl std::fmt::Display) -> Error {
@@ -83,7 +101,7 @@ impl<R: BufRead> TextReader<R> {
         Ok(ending)
     }
 
-    /// Adds lines until one could close the quote. Splitting afresh after every line would take quadratic time.
+    /// Adds lines until one ends the record. Splitting afresh after every line would take quadratic time.
     fn continue_record(&mut self, record: &mut String, mut ending: &'static str, start: u64) -> Result<&'static str> {
         loop {
             *record += ending;
@@ -92,7 +110,8 @@ impl<R: BufRead> TextReader<R> {
                 .read_line(record)?
                 .filter(|_| record.len() <= MAX_RECORD_BYTES)
                 .ok_or_else(|| self.stray_quote(start, "a quote is never closed"))?;
-            if record[known..].matches(self.dialect.quote).count() % 2 == 1 || self.dialect.backslash_in_quotes {
+            let in_quotes = format!("{}{}", self.dialect.quote, &record[known..]);
+            if !matches!(split(&in_quotes, &self.dialect, &mut Vec::new()), Split::Unclosed) {
                 return Ok(ending);
             }
         }
@@ -106,7 +125,7 @@ impl<R: BufRead> TextReader<R> {
     fn next_batch(&mut self) -> Result<Option<TextBatch>> {
         let mut columns: Vec<StringBuilder> = self.positions.iter().map(|_| StringBuilder::new()).collect();
         let (mut lines, mut bytes, mut record, mut width) = (Vec::new(), 0, String::new(), 0);
-        while lines.len() < BATCH_ROWS && bytes < BATCH_BYTES {
+        while lines.len() < self.batch_rows && bytes < BATCH_BYTES {
             record.clear();
             let Some(mut ending) = self.read_line(&mut record)? else { break };
             let start = self.lines_read;
@@ -133,7 +152,11 @@ impl<R: BufRead> TextReader<R> {
                 for (cells, &position) in columns.iter_mut().zip(&self.positions) {
                     cells.append_option(fields.get(position).and_then(Option::as_ref));
                 }
-                lines.push((start, if width == 1 && record.trim_start_matches(' ').is_empty() { 0 } else { width }));
+                let is_blank = width == 1 && record.trim_start_matches(' ').is_empty()
+                    || self.dialect.skips_empty_rows
+                        && fields.iter().flatten().all(|field| field.is_empty())
+                        && !record.contains(|letter: char| letter.is_alphanumeric());
+                lines.push((start, if is_blank { 0 } else { width }));
                 bytes += record.len();
             }
         }

@@ -1,70 +1,80 @@
-//! `freshness`: the newest time is near the end of the business date. Times are read in the project's zone.
+//! `freshness`
 
+use bigdecimal::BigDecimal;
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
-use super::{Check, Finding, Measures, count_where, rule_keys};
-use crate::connect::Row;
+use super::{Check, Finding, Plan, rule_keys};
 use crate::error::{Error, Result};
 use crate::model::ColumnType;
 use crate::project::parse_duration;
 use crate::project::yaml::Scalar;
-use crate::quality::scope::Scope;
+use crate::quality::figure::Bounds;
+use crate::quality::scope::{Scope, one_if};
 use crate::value::calendar;
 
-rule_keys!(Freshness { column: String, within: Scalar });
+rule_keys!(
+    /// The newest time is near the end of the business date, in the project's zone. Future values are left out, with a
+    /// warning. `tolerate` adds seconds to `within`, or a percentage of it.
+    Freshness {
+        /// Times, dates, or text that spells them. A date stands for its whole day.
+        column: String,
+        /// Such as `30m`, `2h` or `1d`.
+        within: Scalar,
+    }
+);
 
 impl Check for Freshness {
-    fn subject(&self) -> &str {
-        &self.column
+    fn subject(&self) -> String {
+        self.column.clone()
     }
 
-    fn measures(&self, scope: &Scope) -> Result<Measures> {
-        parse_duration(&self.within.0)?;
-        let (column, stored) = scope.column(&self.column)?;
-        if !(stored.is_temporal() || stored.is_text()) {
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let within = BigDecimal::from(parse_duration(&self.within.0)?.as_secs());
+        let allowed = Bounds { min: None, max: Some(within.into()) }.widened(&self.tolerate)?;
+        let ((column, stored), zone) = (scope.column(&self.column)?, scope.project().zone());
+        if !(stored.is_temporal() || stored.is_text() || scope.is_assumed) {
             return Err(Error::invalid(format!("`{}` is a {stored}, not a time", self.column)));
         }
         let time = scope.column_as(&self.column, ColumnType::Timestamp)?;
         // One mistyped year would otherwise keep a table fresh for ever.
-        let present = scope.project.zone().to_datetime(Timestamp::now()).max(scope.date.end());
-        let present = scope.literal(
-            &calendar::timestamp_text(present.with().subsec_nanosecond(0).build().map_err(Error::bug)?),
-            ColumnType::Timestamp,
-        )?;
-        let aggregates = vec![
-            format!("max(CASE WHEN {time} <= {present} THEN {time} END)"),
-            count_where(&format!("{time} > {present}")),
-            format!("count({column}) - count({time})"),
-        ];
-        Ok(Measures { aggregates, query: None })
-    }
-
-    fn judge(&self, scope: &Scope, rows: u64, figures: &Row) -> Result<Finding> {
-        let (future, unreadable) = (figures.integer(1)?, figures.integer(2)?);
-        let doubts = [(future, "lie in the future"), (unreadable, "are not times")];
-        let doubts: Vec<_> = doubts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, why)| format!("{count} values {why} and were left out"))
-            .collect();
-        let mut finding = Finding {
-            holds: rows == 0,
-            message: "no row has a time".into(),
-            doubt: (!doubts.is_empty()).then(|| doubts.join("; ")),
-            figures: serde_json::json!({ "newest": figures.get(0), "future": future, "unreadable": unreadable }),
-        };
-        if let Some(newest) = calendar::parse(figures.text(0).as_bytes()) {
-            // A date stands for its whole day.
-            let until =
-                if scope.column(&self.column)?.1 == ColumnType::Date { newest.saturating_add(1.day()) } else { newest };
-            let instant = |time: DateTime| scope.project.zone().to_timestamp(time).map_err(Error::failed);
+        let present = zone.to_datetime(Timestamp::now()).max(scope.date.end()).with().subsec_nanosecond(0).build();
+        let present = scope.literal(&calendar::timestamp_text(present.map_err(Error::bug)?), ColumnType::Timestamp)?;
+        let is_past = format!("{time} <= {present}");
+        let (newest, past) = (format!("CASE WHEN {is_past} THEN {time} END"), one_if(&is_past));
+        let probe = scope.fused(&[("max(", &newest), ("count(", &past), ("count(", &time), ("count(", &column)])?;
+        Plan::new(vec![probe], move |measured| {
+            let (times, newest) = (measured.count(2)?, calendar::parse(measured.figures.text(0).as_bytes()));
+            let (future, unreadable) = (times - measured.count(1)?, measured.count(3)? - times);
+            let doubts = [(future, "lie in the future"), (unreadable, "are not times")];
+            let doubts: Vec<_> = doubts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, why)| format!("{count} values {why} and were left out"))
+                .collect();
+            let mut finding = Finding {
+                holds: measured.is_empty,
+                message: "no row has a time".into(),
+                doubt: (!doubts.is_empty()).then(|| doubts.join("; ")),
+                figures: serde_json::json!({ "newest": newest.map(calendar::timestamp_text), "future": future, "unreadable": unreadable }),
+                allowed,
+                ..Finding::default()
+            };
+            let Some(newest) = newest else { return Ok(finding) };
+            let until = if scope.find(&self.column)?.column_type == ColumnType::Date {
+                newest.saturating_add(1.day())
+            } else {
+                newest
+            };
+            let instant = |time: DateTime| zone.to_timestamp(time).map_err(Error::failed);
             let age = instant(scope.date.end())?.duration_since(instant(until)?).max(SignedDuration::ZERO);
-            finding.holds = age.unsigned_abs() <= parse_duration(&self.within.0)?;
+            let seconds = BigDecimal::new(age.as_micros().into(), 6).into();
+            finding.holds = finding.allowed.contain(&seconds)?;
+            let (newest, tolerated) = (calendar::timestamp_text(newest), self.tolerate.remark(false));
             finding.message =
-                format!("the newest is {}, {age:#} before the date's end; {} allowed", figures.text(0), self.within.0);
+                format!("the newest is {newest}, {age:#} before the date's end; {} allowed{tolerated}", self.within.0);
             finding.figures["age_seconds"] = age.as_secs().into();
-        }
-        Ok(finding)
+            Ok(Finding { figure: Some(seconds), ..finding })
+        })
     }
 }

@@ -1,134 +1,185 @@
-//! Each kind of rule, reduced to measures, a failing-row predicate and a verdict.
+//! Each kind of rule, reduced to the figures that it needs, a verdict on them, and its failing rows.
 
+mod aggregate;
+mod compare;
+mod custom;
 mod freshness;
+mod history;
+mod keys;
+mod range;
+mod reconcile;
 mod references;
-mod row_count;
 mod rows;
+mod schema;
+mod tally;
 mod unique;
 
-use serde::Deserialize;
+use std::rc::Rc;
 
-use super::rules::{Severity, Tolerance};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::baseline::Kept;
+use super::figure::{Bounds, Figure};
+use super::probes::Probe;
+use super::samples::Examples;
 use super::scope::Scope;
+use super::site::Site;
+use super::written::Shortened;
 use crate::connect::Row;
 use crate::error::Result;
-use crate::project::yaml::Short;
+use crate::model::Level;
+use crate::project::BusinessDate;
 
 pub trait Check {
     /// What it is about, for its default name.
-    fn subject(&self) -> &str;
+    fn subject(&self) -> String;
 
-    fn measures(&self, scope: &Scope) -> Result<Measures>;
+    /// Reads no rows.
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>>;
+}
 
-    /// `figures` holds the aggregates' values, then the query's row.
-    fn judge(&self, scope: &Scope, rows: u64, figures: &Row) -> Result<Finding>;
+pub struct Plan<'a> {
+    pub probes: Vec<Probe>,
+    /// Those that `judge` runs itself, for `--check` to show.
+    pub queries: Vec<(Rc<Site>, String)>,
+    pub judge: Box<dyn FnOnce(Measured) -> Result<Finding<'a>> + 'a>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(probes: Vec<Probe>, judge: impl FnOnce(Measured) -> Result<Finding<'a>> + 'a) -> Result<Plan<'a>> {
+        Ok(Plan { probes, queries: Vec::new(), judge: Box::new(judge) })
+    }
+}
+
+pub struct Measured {
+    /// Those of its probes, one after another.
+    pub figures: Row,
+    /// The partition has no rows, and may have none.
+    pub is_empty: bool,
+}
+
+impl Measured {
+    fn count(&self, at: usize) -> Result<u64> {
+        // Some drivers give every number a fraction.
+        Ok(Figure::found(self.figures.get(at))?.map_or(0.0, |count| count.float()) as u64)
+    }
 }
 
 #[derive(Default)]
-pub struct Measures {
-    /// Those of a file's rules are computed in one scan.
-    pub aggregates: Vec<String>,
-    /// For what one scan cannot give. It has one row.
-    pub query: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Finding {
+pub struct Finding<'a> {
     pub holds: bool,
     pub message: String,
-    /// Something to look into even though the rule holds.
+    /// Something to look into even if the rule holds.
     pub doubt: Option<String>,
     pub figures: serde_json::Value,
+    /// What a chart follows from date to date, and what was allowed of it.
+    pub figure: Option<Figure>,
+    pub allowed: Bounds,
+    /// Its figure on earlier dates, where it has had to find that out.
+    pub earlier: Vec<(BusinessDate, Figure)>,
+    pub kept: Vec<Kept>,
+    pub examples: Option<Examples<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    #[default]
+    #[serde(alias = "error", alias = "fail")]
+    Block,
+    Warn,
+}
+
+/// The keys that every rule has, but for `tolerate`.
+#[derive(Clone, Copy, Default)]
+pub struct Terms<'a> {
+    pub name: Option<&'a str>,
+    pub filter: Option<&'a str>,
+    pub severity: Severity,
+    pub level: Option<Level>,
 }
 
 /// Declares a rule's keys, with those that all rules have. `#[serde(flatten)]` would let misspelt keys through.
 macro_rules! rule_keys {
-    ($name:ident { $($(#[$meta:meta])* $key:ident: $type:ty),* $(,)? }) => {
-        #[derive(serde::Deserialize)]
+    ($(#[$about:meta])* $name:ident $(by $main:literal)? { $($keys:tt)* }) => {
+        $(#[$about])*
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct $name {
-            pub name: Option<String>,
+            /// What reports, alerts and waivers call it. By default, its kind and subject.
+            name: Option<String>,
+            /// A condition in SQL. The rule looks only at the rows that meet it.
+            filter: Option<String>,
+            /// `block` stops the pipeline if the rule is broken, and is the default. `warn` does not.
             #[serde(default)]
-            pub severity: $crate::quality::rules::Severity,
-            $($(#[$meta])* $key: $type,)*
+            severity: $crate::quality::checks::Severity,
+            /// That of the alert if the rule is broken. By default, P1 for `block` and no alert for `warn`.
+            level: Option<$crate::model::Level>,
+            /// A number or a percentage, which is inclusive. Unless a rule says otherwise, it counts failing rows among
+            /// those that were checked.
+            #[serde(default)]
+            tolerate: $crate::quality::figure::Tolerance,
+            $($keys)*
         }
+
+        impl $name {
+            pub(super) fn terms(&self) -> $crate::quality::checks::Terms<'_> {
+                let (name, filter) = (self.name.as_deref(), self.filter.as_deref());
+                $crate::quality::checks::Terms { name, filter, severity: self.severity, level: self.level }
+            }
+        }
+
+        $(impl $crate::quality::written::HasMainKey for $name {
+            const MAIN_KEY: &str = $main;
+        })?
     };
 }
 use rule_keys;
 
-/// A rule that may be written as its one required value, such as `not_null: id`.
-#[derive(Deserialize)]
-#[serde(from = "Short<T>", bound = "T: Deserialize<'de> + From<String>")]
-pub struct Shortened<T>(T);
+/// Declares each kind of rule under its name.
+macro_rules! rules {
+    ($($kind:literal => $variant:ident($type:ty) $(.$inner:tt)?,)*) => {
+        #[derive(Deserialize, JsonSchema)]
+        pub enum Rule {
+            $(#[serde(rename = $kind)] $variant($type),)*
+        }
 
-impl<T: From<String>> From<Short<T>> for Shortened<T> {
-    fn from(written: Short<T>) -> Self {
-        Shortened(match written {
-            Short::Scalar(value) => value.into(),
-            Short::Long(rule) => rule,
-        })
-    }
+        impl Rule {
+            pub fn parts(&self) -> (&'static str, Terms<'_>, &dyn Check) {
+                match self {
+                    $(Rule::$variant(rule) => ($kind, rule$(.$inner)?.terms(), &(*rule)$(.$inner)?),)*
+                }
+            }
+        }
+    };
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Rule {
-    RowCount(row_count::RowCount),
-    NotNull(Shortened<rows::NotNull>),
-    Unique(Shortened<unique::Unique>),
-    Range(rows::Range),
-    AcceptedValues(rows::AcceptedValues),
-    Pattern(rows::Pattern),
-    References(references::References),
-    Condition(Shortened<rows::Condition>),
-    Freshness(freshness::Freshness),
+rules! {
+    "row_count" => RowCount(aggregate::RowCount),
+    "not_null" => NotNull(Shortened<rows::NotNull>).0,
+    "unique" => Unique(Shortened<unique::Unique>).0,
+    "range" => Range(range::Range),
+    "accepted_values" => AcceptedValues(rows::AcceptedValues),
+    "pattern" => Pattern(rows::Pattern),
+    "length" => Length(rows::Length),
+    "references" => References(references::References),
+    "condition" => Condition(Shortened<rows::Condition>).0,
+    "freshness" => Freshness(freshness::Freshness),
+    "sql" => Sql(custom::Sql),
+    "schema" => Schema(schema::Schema),
+    "aggregate" => Aggregate(aggregate::Aggregate),
+    "change" => Change(history::Change),
+    "anomaly" => Anomaly(Shortened<history::Anomaly>).0,
+    "reconcile" => Reconcile(Shortened<reconcile::Reconcile>).0,
+    "compare" => Compare(compare::Compare),
 }
 
 impl Rule {
-    /// Its name, its severity and its check.
-    pub fn parts(&self) -> (String, Severity, &dyn Check) {
-        let (kind, name, severity, check): (_, _, _, &dyn Check) = match self {
-            Rule::RowCount(rule) => ("row_count", &rule.name, rule.severity, rule),
-            Rule::NotNull(Shortened(rule)) => ("not_null", &rule.name, rule.severity, rule),
-            Rule::Unique(Shortened(rule)) => ("unique", &rule.name, rule.severity, rule),
-            Rule::Range(rule) => ("range", &rule.name, rule.severity, rule),
-            Rule::AcceptedValues(rule) => ("accepted_values", &rule.name, rule.severity, rule),
-            Rule::Pattern(rule) => ("pattern", &rule.name, rule.severity, rule),
-            Rule::References(rule) => ("references", &rule.name, rule.severity, rule),
-            Rule::Condition(Shortened(rule)) => ("condition", &rule.name, rule.severity, rule),
-            Rule::Freshness(rule) => ("freshness", &rule.name, rule.severity, rule),
-        };
-        (name.clone().unwrap_or_else(|| format!("{kind} {}", check.subject()).trim_end().to_owned()), severity, check)
-    }
-}
-
-fn count_where(condition: &str) -> String {
-    format!("count(CASE WHEN {condition} THEN 1 END)")
-}
-
-/// The verdict of a rule that counts failing rows among those it could check.
-#[derive(Clone, Copy)]
-struct Tally {
-    rows: u64,
-    checked: u64,
-    failing: u64,
-}
-
-impl Tally {
-    /// From the measures `checked, failing`.
-    fn read(rows: u64, figures: &Row) -> Result<Tally> {
-        Ok(Tally { rows, checked: figures.integer(0)? as u64, failing: figures.integer(1)? as u64 })
-    }
-
-    fn finding(&self, complaint: &str, tolerance: Option<&Tolerance>) -> Finding {
-        let (Tally { rows, checked, failing }, skipped) = (*self, self.rows - self.checked);
-        let tolerated = tolerance.map(|tolerance| format!("; {} tolerated", tolerance.written)).unwrap_or_default();
-        let nulls = if skipped > 0 { format!("; {skipped} skipped as NULL") } else { String::new() };
-        Finding {
-            holds: tolerance.map_or(failing == 0, |tolerance| tolerance.allows(failing, checked)),
-            message: format!("{failing} of {checked} rows {complaint}{tolerated}{nulls}"),
-            doubt: (checked == 0 && rows > 0).then(|| "it checked no row, since all are NULL".into()),
-            figures: serde_json::json!({ "checked": checked, "failing": failing, "skipped": skipped }),
-        }
+    pub fn name(&self) -> String {
+        let (kind, terms, check) = self.parts();
+        let filter = terms.filter.map(|filter| format!("where {filter}")).unwrap_or_default();
+        let name = terms.name.map_or_else(|| format!("{kind} {} {filter}", check.subject()), str::to_owned);
+        name.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }

@@ -1,186 +1,151 @@
-//! The rules that each row keeps or breaks by itself.
+//! The plainer rules that each row keeps or breaks by itself.
 
-use super::{Check, Finding, Measures, Tally, count_where, rule_keys};
-use crate::connect::Row;
+use super::tally::RowTest;
+use super::{Check, Plan, rule_keys};
+use crate::connect::dialects;
 use crate::error::{Error, Result};
 use crate::model::ColumnType;
 use crate::project::yaml::{Number, Scalar};
-use crate::quality::rules::Tolerance;
+use crate::quality::figure::Bounds;
 use crate::quality::scope::Scope;
-use crate::value::is_valid;
+use crate::quality::written::Names;
 
-rule_keys!(NotNull { column: String, tolerate: Option<Tolerance> });
-rule_keys!(Range { column: String, min: Option<Number>, max: Option<Number>, tolerate: Option<Tolerance> });
-rule_keys!(AcceptedValues { column: String, values: Vec<Scalar>, tolerate: Option<Tolerance> });
-rule_keys!(Pattern { column: String, regex: String, tolerate: Option<Tolerance> });
-rule_keys!(Condition { sql: String, tolerate: Option<Tolerance> });
+/// Anything but the spaces of every script, and the marks of no width that pasted text brings.
+const VISIBLE: &str = r"[^\p{White_Space}\u200b\ufeff]";
 
-impl From<String> for NotNull {
-    fn from(column: String) -> Self {
-        NotNull { name: None, severity: Default::default(), column, tolerate: None }
+rule_keys!(
+    /// A column is not NULL. It is the only rule that NULL breaks: the others skip it, and count the rows that they skip.
+    NotNull by "column" {
+        /// Of several, a row fails if any is NULL.
+        #[serde(alias = "columns")]
+        column: Names,
+        /// Whether text that is empty, or only white space, fails too.
+        #[serde(default)]
+        blanks: bool,
+    }
+);
+
+rule_keys!(
+    /// A column holds only these values. Letter case and spaces count, whatever the column's collation.
+    AcceptedValues {
+        /// The column.
+        column: String,
+        /// Put a fraction in quotes.
+        values: Vec<Scalar>,
+    }
+);
+
+rule_keys!(
+    /// A regular expression occurs in each value. It means the same on every engine: `$` is the very end, and `\d`, `\w`
+    /// and `\s` are ASCII. `(?i)`, `\p{Han}` and `\u4e00` work; look-arounds, back-references and `\b` are refused.
+    Pattern {
+        /// The column.
+        column: String,
+        /// With `^` and `$` around it, it is about the whole value.
+        regex: String,
+    }
+);
+
+rule_keys!(
+    /// Each value has so many characters.
+    Length {
+        /// The column.
+        column: String,
+        /// The fewest.
+        min: Option<Number>,
+        /// The most.
+        max: Option<Number>,
+    }
+);
+
+rule_keys!(
+    /// A condition holds in each row. Rows in which it is NULL are skipped.
+    Condition by "sql" {
+        /// In the engine's own SQL. It may hold variables and scalar subqueries.
+        sql: String,
+    }
+);
+
+fn matches(scope: &Scope, column: &str, regex: &str) -> Result<String> {
+    let pattern = regex.parse::<dialects::Pattern>()?.spelt(scope.dialect().flavour());
+    Ok(scope.dialect().matches(&scope.column_as(column, ColumnType::String)?, &pattern))
+}
+
+impl Check for NotNull {
+    fn subject(&self) -> String {
+        self.column.to_string()
+    }
+
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let is_present = |name: &String| match scope.column(name)? {
+            (_, stored) if self.blanks && (stored.is_text() || scope.is_assumed) => matches(scope, name, VISIBLE),
+            (column, _) => Ok(format!("{column} IS NOT NULL")),
+        };
+        let holds = self.column.0.iter().map(is_present).collect::<Result<Vec<_>>>()?.join(" AND ");
+        let complaint = if self.blanks { "are NULL or blank" } else { "are NULL" };
+        RowTest { checked: None, holds, complaint: complaint.into() }.plan(scope, &self.tolerate)
     }
 }
 
-impl From<String> for Condition {
-    fn from(sql: String) -> Self {
-        Condition { name: None, severity: Default::default(), sql, tolerate: None }
-    }
-}
-
-pub trait RowRule {
-    /// Its subject and its tolerance.
-    fn terms(&self) -> (&str, Option<&Tolerance>);
-
-    /// A value that is NULL in the rows to skip, and the condition that the others must meet.
-    fn predicate(&self, scope: &Scope) -> Result<(String, String)>;
-
-    fn complaint(&self) -> String;
-
-    /// Only where the value is the condition itself.
-    fn has_subquery(&self) -> bool {
-        false
-    }
-}
-
-impl<R: RowRule> Check for R {
-    fn subject(&self) -> &str {
-        self.terms().0
+impl Check for AcceptedValues {
+    fn subject(&self) -> String {
+        self.column.clone()
     }
 
-    fn measures(&self, scope: &Scope) -> Result<Measures> {
-        let (value, holds) = self.predicate(scope)?;
-        if self.has_subquery() {
-            // Hive takes none inside an aggregate.
-            let rows = format!("(SELECT {holds} AS holds {}) c", scope.rows()?);
-            let query = format!("SELECT count(holds), {} FROM {rows}", count_where("NOT holds"));
-            return Ok(Measures { aggregates: Vec::new(), query: Some(query) });
-        }
-        // A value that cannot be compared, such as text in place of a number, fails.
-        let failing = count_where(&format!("{value} IS NOT NULL AND NOT CASE WHEN {holds} THEN true ELSE false END"));
-        Ok(Measures { aggregates: vec![format!("count({value})"), failing], query: None })
-    }
-
-    fn judge(&self, _scope: &Scope, rows: u64, figures: &Row) -> Result<Finding> {
-        Ok(Tally::read(rows, figures)?.finding(&self.complaint(), self.terms().1))
-    }
-}
-
-impl RowRule for NotNull {
-    fn terms(&self) -> (&str, Option<&Tolerance>) {
-        (&self.column, self.tolerate.as_ref())
-    }
-
-    fn predicate(&self, scope: &Scope) -> Result<(String, String)> {
-        Ok(("1".into(), format!("{} IS NOT NULL", scope.column(&self.column)?.0)))
-    }
-
-    fn complaint(&self) -> String {
-        "are NULL".into()
-    }
-}
-
-impl RowRule for Range {
-    fn terms(&self) -> (&str, Option<&Tolerance>) {
-        (&self.column, self.tolerate.as_ref())
-    }
-
-    fn predicate(&self, scope: &Scope) -> Result<(String, String)> {
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
         let (column, stored) = scope.column(&self.column)?;
-        let bound = |bound: &Option<Number>| bound.as_ref().map(|bound| scope.variables.fill(&bound.0)).transpose();
-        let (min, max) = (bound(&self.min)?, bound(&self.max)?);
-        let all_are = |wanted| min.iter().chain(&max).all(|bound| is_valid(bound, wanted));
+        let is_flag = |value: &Scalar| ["true", "false"].contains(&value.0.as_str());
+        // MySQL's booleans are integers.
+        let are_flags = stored.is_integer() && self.values.iter().all(is_flag);
         let compared = match stored {
-            _ if min.is_none() && max.is_none() => return Err(Error::invalid("it needs `min` or `max`")),
-            _ if stored.is_text() && all_are(ColumnType::Double) => ColumnType::Double,
-            _ if stored.is_text() && all_are(ColumnType::Timestamp) => ColumnType::Timestamp,
-            _ if stored.is_text() => {
-                return Err(Error::invalid("the bounds of a text column are both numbers or both times"));
-            }
-            _ if stored.is_integer() && all_are(ColumnType::BigInt) => ColumnType::BigInt,
-            // In the column's own type a bound would be rounded, or might not fit.
-            ColumnType::Decimal(..)
-            | ColumnType::TinyInt
-            | ColumnType::SmallInt
-            | ColumnType::Int
-            | ColumnType::BigInt => {
-                let places =
-                    min.iter().chain(&max).filter_map(|bound| Some(bound.split_once('.')?.1.len())).max().unwrap_or(0);
-                ColumnType::Decimal(38, (places.min(18) as u8).max(stored.as_decimal().map_or(0, |(_, scale)| scale)))
-            }
+            _ if self.values.is_empty() => return Err(Error::invalid("`values` is empty")),
+            _ if stored.is_text() || stored == ColumnType::Void => ColumnType::String,
             _ => stored,
         };
-        let value = scope.column_as(&self.column, compared)?;
-        // NaN sorts beyond the infinities, so it takes both bounds to catch it.
-        let or_infinite = |bound: Option<String>, infinity: &str| {
-            let has_nan = scope.dialect.has_nan() && matches!(compared, ColumnType::Float | ColumnType::Double);
-            bound.or_else(|| has_nan.then(|| infinity.into()))
+        let literal = |value: &Scalar| {
+            scope.literal(if are_flags { ["0", "1"][usize::from(value.0 == "true")] } else { &value.0 }, compared)
         };
-        let sides = [(">=", or_infinite(min, "-Infinity")), ("<=", or_infinite(max, "Infinity"))];
-        let side = |(comparison, bound): &(&str, Option<String>)| {
-            Some(scope.literal(bound.as_ref()?, compared).map(|bound| format!("{value} {comparison} {bound}")))
-        };
-        let is_number = scope.dialect.decimal_is_number(&value).filter(|_| matches!(compared, ColumnType::Decimal(..)));
-        Ok((column, sides.iter().filter_map(side).chain(is_number.map(Ok)).collect::<Result<Vec<_>>>()?.join(" AND ")))
-    }
-
-    fn complaint(&self) -> String {
-        let sides = [("below", &self.min), ("above", &self.max)];
-        let sides: Vec<_> =
-            sides.iter().filter_map(|(side, bound)| Some(format!("{side} {}", bound.as_ref()?.0))).collect();
-        format!("are {}", sides.join(" or "))
+        let values = self.values.iter().map(literal).collect::<Result<Vec<_>>>()?;
+        let holds = format!("{} IN ({})", scope.exactly_as(&self.column, compared)?, values.join(", "));
+        let shown: Vec<_> =
+            self.values.iter().take(6).map(|value| value.0.as_str()).chain((values.len() > 6).then_some("…")).collect();
+        let complaint = format!("are none of {}", shown.join(", "));
+        RowTest { checked: Some(column), holds, complaint }.plan(scope, &self.tolerate)
     }
 }
 
-impl RowRule for AcceptedValues {
-    fn terms(&self) -> (&str, Option<&Tolerance>) {
-        (&self.column, self.tolerate.as_ref())
+impl Check for Pattern {
+    fn subject(&self) -> String {
+        self.column.clone()
     }
 
-    fn predicate(&self, scope: &Scope) -> Result<(String, String)> {
-        let (column, stored) = scope.column(&self.column)?;
-        let values = self.values.iter().map(|value| scope.literal(&value.0, stored)).collect::<Result<Vec<_>>>()?;
-        if values.is_empty() {
-            return Err(Error::invalid("`values` is empty"));
-        }
-        Ok((column.clone(), format!("{column} IN ({})", values.join(", "))))
-    }
-
-    fn complaint(&self) -> String {
-        "hold another value".into()
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let (holds, complaint) = (matches(scope, &self.column, &self.regex)?, format!("do not match {}", self.regex));
+        RowTest { checked: Some(scope.column(&self.column)?.0), holds, complaint }.plan(scope, &self.tolerate)
     }
 }
 
-impl RowRule for Pattern {
-    fn terms(&self) -> (&str, Option<&Tolerance>) {
-        (&self.column, self.tolerate.as_ref())
+impl Check for Length {
+    fn subject(&self) -> String {
+        self.column.clone()
     }
 
-    fn predicate(&self, scope: &Scope) -> Result<(String, String)> {
-        let (column, _) = scope.column(&self.column)?;
-        Ok((column, scope.dialect.matches(&scope.column_as(&self.column, ColumnType::String)?, &self.regex)))
-    }
-
-    fn complaint(&self) -> String {
-        "do not match".into()
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let bounds = Bounds::read(&self.min, &self.max, &scope.variables)?;
+        let length = scope.dialect().length(&scope.column_as(&self.column, ColumnType::String)?);
+        let holds = super::range::between(&length, &bounds, |bound| scope.literal(bound, ColumnType::Int))?;
+        let complaint = format!("do not have {bounds} characters");
+        RowTest { checked: Some(scope.column(&self.column)?.0), holds, complaint }.plan(scope, &self.tolerate)
     }
 }
 
-impl RowRule for Condition {
-    fn terms(&self) -> (&str, Option<&Tolerance>) {
-        (self.sql.trim(), self.tolerate.as_ref())
+impl Check for Condition {
+    fn subject(&self) -> String {
+        self.sql.clone()
     }
 
-    fn predicate(&self, scope: &Scope) -> Result<(String, String)> {
-        // The line break ends any comment in it.
-        let condition = format!("({}\n)", scope.variables.fill(&self.sql)?);
-        Ok((condition.clone(), condition))
-    }
-
-    fn complaint(&self) -> String {
-        "break it".into()
-    }
-
-    fn has_subquery(&self) -> bool {
-        self.sql.to_lowercase().contains("select")
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let holds = scope.expression(&self.sql)?;
+        RowTest { checked: Some(holds.clone()), holds, complaint: "break it".into() }.plan(scope, &self.tolerate)
     }
 }

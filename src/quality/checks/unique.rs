@@ -1,43 +1,88 @@
-//! `unique`. Tools disagree on what a duplicate is, so each count is given by name; `tolerate` bounds the surplus.
+//! `unique`. Tools disagree on what a duplicate is, so each count is given by name.
 
-use super::{Check, Finding, Measures, Tally, rule_keys};
-use crate::connect::Row;
+use super::keys::{Key, common_type};
+use super::tally::Tally;
+use super::{Check, Finding, Plan, rule_keys};
 use crate::error::Result;
-use crate::quality::rules::Tolerance;
-use crate::quality::scope::Scope;
+use crate::quality::probes::Probe;
+use crate::quality::samples::{self, Examples};
+use crate::quality::scope::{Scope, one_if};
+use crate::quality::written::Names;
 
-rule_keys!(Unique { column: String, tolerate: Option<Tolerance> });
+rule_keys!(
+    /// No key occurs twice. It reports the keys that repeat, the rows involved and the surplus rows, which are what
+    /// `tolerate` counts. Text is compared exactly, whatever the column's collation.
+    Unique by "column" {
+        /// Several make one key.
+        #[serde(alias = "columns")]
+        column: Names,
+        /// Whether NULL counts as a value. By default, a row with a NULL in its key is skipped.
+        #[serde(default)]
+        nulls_equal: bool,
+    }
+);
 
-impl From<String> for Unique {
-    fn from(column: String) -> Self {
-        Unique { name: None, severity: Default::default(), column, tolerate: None }
+impl Unique {
+    /// The figures are the distinct keys and the repeated ones.
+    fn on_the_embedded_engine<'a>(key: &Key, scope: &'a Scope<'a>) -> Result<(Probe, Examples<'a>)> {
+        let (value, order, rows) = (key.combined(), key.list(), scope.rows()?);
+        let probe = scope.fused(&[("count(DISTINCT ", &value), ("dwtasks_repeated(", &value)])?;
+        let examples = samples::whole_rows(scope, move |most| {
+            let (keys, order) =
+                most.map_or(("NULL".into(), String::new()), |most| (most.to_string(), format!(" ORDER BY {order}")));
+            let columns = samples::shown_columns(scope)?.join(", ");
+            Ok(format!(
+                "SELECT {columns} {rows} AND dwtasks_among_repeats({value}, (SELECT {value} {rows}), {keys}){order}"
+            ))
+        });
+        Ok((probe, examples))
+    }
+
+    fn on_a_server<'a>(&self, key: &Key, scope: &'a Scope<'a>) -> Result<(Probe, Examples<'a>)> {
+        let groups = format!(
+            "SELECT {}, count(*) AS n {} AND {} GROUP BY {}",
+            key.named(),
+            scope.rows()?,
+            key.is_present,
+            key.list()
+        );
+        let repeated = format!("{groups} HAVING count(*) > 1");
+        let probe = scope.probe(format!("FROM ({repeated}) r"), ["sum(n - 1)".into(), "count(*)".into()]);
+        let same = key.each(" AND ", |at| match self.nulls_equal {
+            true => format!("(c.k{at} = r.k{at} OR c.k{at} IS NULL AND r.k{at} IS NULL)"),
+            false => format!("c.k{at} = r.k{at}"),
+        });
+        let examples = key.rows_joined(scope, move |most| {
+            format!("JOIN ({}) r ON {same}", scope.site.first_rows(&repeated, most.map(|rows| rows.div_ceil(2))))
+        })?;
+        Ok((probe, examples))
     }
 }
 
 impl Check for Unique {
-    fn subject(&self) -> &str {
-        &self.column
+    fn subject(&self) -> String {
+        self.column.to_string()
     }
 
-    fn measures(&self, scope: &Scope) -> Result<Measures> {
-        let (column, _) = scope.column(&self.column)?;
-        let repeated = format!(
-            "SELECT count(*) AS n {} AND {column} IS NOT NULL GROUP BY {column} HAVING count(*) > 1",
-            scope.rows()?
-        );
-        Ok(Measures {
-            aggregates: vec![format!("count({column})")],
-            query: Some(format!("SELECT sum(n - 1), count(*) FROM ({repeated}) r")),
+    fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let types = self.column.0.iter().map(|name| scope.column(name).map(|(_, stored)| common_type(stored, stored)));
+        let mut key = Key::of(scope, &self.column.0, &types.collect::<Result<Vec<_>>>()?)?;
+        if self.nulls_equal {
+            key.is_present = "1 = 1".into();
+        }
+        let (tolerance, is_embedded) = (self.tolerate.for_counting()?, scope.site.lake().is_some());
+        let (repeats, examples) =
+            if is_embedded { Self::on_the_embedded_engine(&key, scope) } else { self.on_a_server(&key, scope) }?;
+        Plan::new(vec![scope.counts(&["*", &one_if(&key.is_present)])?, repeats], move |measured| {
+            let (rows, checked, keys) = (measured.count(0)?, measured.count(1)?, measured.count(3)?);
+            let failing = if is_embedded { checked - measured.count(2)? } else { measured.count(2)? };
+            let detail =
+                if keys > 0 { format!(" ({keys} keys repeat, in {} rows)", failing + keys) } else { String::new() };
+            let mut finding =
+                Tally { rows, checked, failing }.finding(&format!("are surplus{detail}"), tolerance, &measured);
+            finding.figures["repeated_keys"] = keys.into();
+            finding.figures["rows_involved"] = (failing + keys).into();
+            Ok(Finding { examples: Some(examples), ..finding })
         })
-    }
-
-    fn judge(&self, _scope: &Scope, rows: u64, figures: &Row) -> Result<Finding> {
-        let (tally, keys) = (Tally::read(rows, figures)?, figures.integer(2)? as u64);
-        let involved = tally.failing + keys;
-        let mut finding =
-            tally.finding(&format!("are surplus ({keys} keys repeat, in {involved} rows)"), self.tolerate.as_ref());
-        finding.figures["repeated_keys"] = keys.into();
-        finding.figures["rows_involved"] = involved.into();
-        Ok(finding)
     }
 }

@@ -1,27 +1,15 @@
 //! The gate, on the inputs where other tools give a wrong verdict.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Ran, Sandbox};
+use super::{NULL, check, create, figures, fill, table_of};
+use crate::support::{DATE, Sandbox};
 
-/// The table `t` with one column `v`, and these values in the date's partition.
+/// The table `t` with one column `v`, and a NULL on the day before.
 fn table(column_type: &str, values: &[&str]) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.sql(&format!("CREATE TABLE t (v {column_type}) PARTITIONED BY (dt STRING)"));
-    sandbox.write("lake/t/dt=2024-01-15/rows", values.iter().map(|value| format!("{value}\n")).collect::<String>());
-    sandbox.write("lake/t/dt=2024-01-14/rows", "\\N\n");
+    let sandbox = table_of(&format!("v {column_type}"), values);
+    fill(&sandbox, "t", "2024-01-14", &[NULL]);
     sandbox
-}
-
-const NULL: &str = "\\N";
-
-fn check(sandbox: &Sandbox, rules: &str) -> Ran {
-    sandbox.write("rules.yaml", format!("table: t\nrules:\n- {rules}\n"));
-    sandbox.run("quality-check rules.yaml --date 2024-01-15 --report report.json")
-}
-
-fn figures(sandbox: &Sandbox) -> Value {
-    serde_json::from_str::<Value>(&sandbox.read("report.json")).unwrap()["details"]["rules"][0]["figures"].clone()
 }
 
 #[test]
@@ -73,7 +61,15 @@ fn a_rule_file_that_would_check_less_than_it_says_is_refused() {
     check(&sandbox, "not_nul: v").exits(2).says("did you mean `not_null`");
     check(&sandbox, "not_null: v\n  unique: v").exits(2).says("an entry has one key");
     check(&sandbox, "row_count: 3").exits(2).says("expected keys and values");
-    check(&sandbox, "unique: [v, w]").exits(2).says("not a list");
+    check(&sandbox, "unique: []").exits(2).says("nothing would be checked");
+    check(&sandbox, "range: { column: [v, w], min: 0 }").exits(2).says("rules.yaml:3");
+    check(&sandbox, "range: { column: v, min: 5, max: 1 }").exits(2).says("`min` is above `max`");
+    check(&sandbox, "not_null: { column: v, tolerate: 0.01 }").exits(2).says("whole number");
+    check(&sandbox, "schema: { filter: v > 0 }").exits(2).says("no effect");
+    check(&sandbox, "sql: { failing_rows: SELECT * FROM t, filter: v > 0 }").exits(2).says("no effect");
+    check(&sandbox, "sql: { failing_rows: DROP TABLE t }").exits(2).says("SELECT");
+    check(&sandbox, "aggregate: { sql: v, min: 0 }").exits(2);
+    check(&sandbox, r"pattern: { column: v, regex: '(?=1)' }").exits(2).says("look-around");
     check(&sandbox, "condition: v").exits(2).says("in place of a boolean");
     sandbox.run("quality-check --report rules.yaml other.yaml --date 2024-01-15").exits(2);
     assert!(sandbox.read("rules.yaml").starts_with("table: t"));
@@ -127,10 +123,59 @@ fn a_parent_is_looked_for_up_to_the_date_and_null_is_no_orphan() {
 }
 
 #[test]
-fn a_rule_file_may_name_its_own_partition() {
+fn todays_figure_is_not_in_its_own_baseline() {
+    let sandbox = table_of("v INT", &["1"; 125]);
+    (1..15).for_each(|day| fill(&sandbox, "t", &format!("2024-01-{day:02}"), &["1"; 100]));
+    for _ in 0..2 {
+        let ran = check(&sandbox, "anomaly: {}\n- change: { against: average, tolerate: 24% }");
+        assert_eq!(ran.exits(3).says("+25.0% against 100").figures(["failed"]), [2]);
+    }
+}
+
+#[test]
+fn a_group_whose_key_is_null_is_judged_too() {
+    let sandbox = table_of("city STRING, v INT", &["hz|1", "\\N|6", "\\N|6"]);
+    check(&sandbox, "aggregate: { sql: sum(v), by: city, max: 10 }")
+        .exits(3)
+        .says("1 of 2 groups")
+        .says("city=NULL with 12");
+    check(&sandbox, "unique: [city, v]").exits(0);
+    check(&sandbox, "unique: { columns: [city, v], nulls_equal: true }").exits(3).says("1 of 3");
+}
+
+#[test]
+fn null_under_a_pattern_is_skipped_and_counted() {
+    let sandbox = table("STRING", &["a", NULL]);
+    check(&sandbox, "pattern: { column: v, regex: '^a$' }").exits(0);
+    assert_eq!(figures(&sandbox), json!({ "checked": 1, "failing": 0, "skipped": 1 }));
+}
+
+#[test]
+fn a_filter_on_a_reference_is_applied() {
+    let sandbox = table("INT", &["1", "-1"]);
+    create(&sandbox, "p", "v INT");
+    fill(&sandbox, "p", DATE, &["1"]);
+    check(&sandbox, "references: { column: v, table: p }").exits(3);
+    check(&sandbox, "references: { column: v, table: p, filter: v > 0 }").exits(0);
+    check(&sandbox, "references: { column: v, table: p, filter: v > 0, parent_filter: v > 1 }").exits(3).says("1 of 1");
+}
+
+#[test]
+fn a_crashed_rule_counts_against_the_pass_rate() {
+    let ran = check(&table("INT", &["1"]), "not_null: v\n- not_null: w");
+    assert_eq!(ran.exits(2).result()["summary"]["pass_rate"], 50.0);
+}
+
+#[test]
+fn a_join_that_multiplies_lines_by_payments_is_caught() {
     let sandbox = Sandbox::new();
-    sandbox.sql("CREATE TABLE t (v INT) PARTITIONED BY (ds INT, city STRING); INSERT INTO t PARTITION (ds = 20240115, city = '杭州') VALUES (1)");
-    check(&sandbox, "unique: v").exits(2).says("not partitioned by `dt`");
-    check(&sandbox, "unique: v\npartition: { column: ds, format: yyyyMMdd }").exits(0);
-    check(&sandbox, "unique: v\npartition: { city: 北京 }").exits(3).says("no data in city=北京");
+    sandbox.sql(
+        "CREATE TABLE lines (id INT, amount INT); INSERT INTO lines VALUES (1, 60), (1, 40);
+        CREATE TABLE payments (id INT, paid INT, status STRING); INSERT INTO payments VALUES (1, 100, 'FAILED'), (1, 100, 'OK');
+        CREATE TABLE t (ordered BIGINT, paid BIGINT);
+        INSERT INTO t SELECT sum(amount), sum(paid) FROM lines l JOIN payments p ON l.id = p.id",
+    );
+    let rules = "reconcile: { with: lines, figures: { sum(ordered): sum(amount) } }
+- reconcile: { with: { table: payments, filter: status = 'OK' }, figures: sum(paid) }";
+    check(&sandbox, rules).exits(3).says("is 200 here and 100").says("is 400 here and 100");
 }
