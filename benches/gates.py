@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -102,13 +103,14 @@ def twenty_rules(parent: dict[str, str], dataset: str) -> list[Rule]:
 
 def save_rules(folder: Path, name: str, source: dict[str, str], dataset: str, rules: list[Rule]) -> None:
     columns = dict.fromkeys(rule.column for rule in rules if rule.column)
-    contract = {
+    contract: dict[str, object] = {
         "dataset": dataset,
         "columns": [
             {"name": column, "checks": [rule.theirs for rule in rules if rule.column == column]} for column in columns
         ],
-        "checks": [rule.theirs for rule in rules if not rule.column],
     }
+    if of_table := [rule.theirs for rule in rules if not rule.column]:
+        contract["checks"] = of_table
     for kind, content in {"rules": {**source, "rules": [rule.ours for rule in rules]}, "contracts": contract}.items():
         (folder / kind).mkdir(exist_ok=True)
         (folder / kind / f"{name}.yaml").write_text(json.dumps(content))
@@ -127,7 +129,7 @@ def race(work: str, folder: Path, runs: int, data_source: dict[str, object], pas
         assert (summary["passed"], summary["failed"]) == (passed, failed), (file, summary)
 
     contenders = [
-        Contender(name, ["sh", "-c", command], lambda file=file: verify(file))  # type: ignore[misc]
+        Contender(name, ["sh", "-c", command], partial(verify, file))
         for (name, command), file in zip(commands.items(), ["ours.json", "soda.json"], strict=True)
     ]
     compare(work, folder, runs, contenders)
@@ -135,7 +137,10 @@ def race(work: str, folder: Path, runs: int, data_source: dict[str, object], pas
 
 def over_views(folder: Path, views: dict[str, str]) -> dict[str, object]:
     """Soda reads files through a database of views, made by its own version of DuckDB."""
-    script = "".join(f"CREATE OR REPLACE VIEW {name} AS FROM '{folder / path}';" for name, path in views.items())
+    # It would take phone numbers in CSV for integers, and then refuse their pattern.
+    readers = {".gz": "read_csv('{}', types = {{phone: VARCHAR}})", ".parquet": "'{}'"}
+    sources = {name: readers[Path(path).suffix].format(folder / path) for name, path in views.items()}
+    script = "".join(f"CREATE OR REPLACE VIEW {name} AS FROM {source};" for name, source in sources.items())
     program = "import duckdb, sys; duckdb.connect('w.duckdb').execute(sys.argv[1])"
     subprocess.run([soda_python(), "-c", program, script], cwd=folder, check=True)
     (folder / "dwtasks.yaml").write_text("timezone: Asia/Shanghai")

@@ -37,7 +37,7 @@ enum Goal {
     Values,
     Trues,
     Keys,
-    Other(AggregateFunctionExpr),
+    Other(Box<AggregateFunctionExpr>),
 }
 
 /// One thread's progress towards a goal.
@@ -177,7 +177,9 @@ impl Pass<'_> {
                 let name = format!("{:?} {}", call.function, call.distinct);
                 (
                     input,
-                    Goal::Other(builder.schema(Arc::clone(schema)).alias(name).with_distinct(call.distinct).build()?),
+                    Goal::Other(
+                        builder.schema(Arc::clone(schema)).alias(name).with_distinct(call.distinct).build()?.into(),
+                    ),
                 )
             }
         };

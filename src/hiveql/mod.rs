@@ -23,4 +23,4 @@ pub use outline::{Effect, Outline, Outliner};
 pub use planner::{Action, Definitions, Insert, Nothing, Planned, Planner, Script, Show};
 pub use source::{Source, SourceReader};
 pub use split::split;
-pub use wrap::Wrappable;
+pub use wrap::{Wrappable, tidied};

@@ -1,9 +1,30 @@
-//! A user's query, made ready to stand inside another.
+//! A user's SQL, made ready to stand inside ours.
 
 use super::lex::{self, Piece};
 use super::split::split;
 use crate::connect::Lexicon;
 use crate::error::{Error, Result};
+use crate::value::calendar;
+
+/// One statement or expression, without its comments. Hive's names in other scripts than Latin get their quotes.
+pub fn tidied(written: &str, lexicon: &Lexicon) -> Result<String> {
+    let statements = split(written, lexicon).map_err(|(why, _)| Error::invalid(why))?;
+    let [statement] = &statements[..] else { return Err(Error::invalid("it takes one expression or query")) };
+    let (mut tidy, mut rest) = (String::new(), statement.text.trim());
+    while !rest.is_empty() {
+        let (piece, length) = lex::next(rest, lexicon);
+        let (text, after) = rest.split_at(length);
+        match piece {
+            Piece::Word if rest.get(..10).is_some_and(|start| calendar::parse(start.as_bytes()).is_some()) => {
+                return Err(Error::invalid("a date without quotes is a subtraction").hint("write '${dt}'"));
+            }
+            Piece::Word if lexicon.has_commands && !text.is_ascii() => tidy += &format!("`{text}`"),
+            _ => tidy += text,
+        }
+        rest = after;
+    }
+    Ok(tidy)
+}
 
 /// Hive takes no WITH inside parentheses, so that part has to go before the query around it.
 #[derive(Debug, PartialEq)]
@@ -13,11 +34,9 @@ pub struct Wrappable {
 }
 
 impl Wrappable {
-    pub fn of(written: &str, lexicon: &Lexicon) -> Result<Wrappable> {
-        let statements = split(written, lexicon).map_err(|(why, _)| Error::invalid(why))?;
-        let not_a_query = || Error::invalid("it takes one statement, which is a SELECT");
-        let [statement] = &statements[..] else { return Err(not_a_query()) };
-        let (text, mut at, mut depth, mut has_with) = (statement.text.trim(), 0, 0, false);
+    /// Of SQL that is `tidied`.
+    pub fn of(text: &str, lexicon: &Lexicon) -> Result<Wrappable> {
+        let (mut at, mut depth, mut has_with) = (0, 0, false);
         while at < text.len() {
             let (piece, length) = lex::next(&text[at..], lexicon);
             match (piece, text[at..at + length].to_ascii_uppercase().as_str()) {
@@ -34,7 +53,7 @@ impl Wrappable {
             }
             at += length;
         }
-        Err(not_a_query())
+        Err(Error::invalid("it takes a SELECT"))
     }
 
     pub fn inside(&self, list: &str) -> String {
@@ -48,8 +67,19 @@ mod tests {
     use crate::connect::dialects::hive::LEXICON;
 
     #[test]
+    fn chinese_names_are_quoted_and_a_bare_date_is_refused() {
+        assert_eq!(
+            tidied("金额 > 0 AND `状态` = '已付 2024-01-15' -- 注", &LEXICON).unwrap(),
+            "`金额` > 0 AND `状态` = '已付 2024-01-15'"
+        );
+        assert!(tidied("made >= 2024-01-15", &LEXICON).is_err());
+    }
+
+    #[test]
     fn only_a_query_is_taken_and_its_with_stays_outside() {
-        let wrapped = |sql| Wrappable::of(sql, &LEXICON).map(|query| query.inside("*")).ok();
+        let wrapped = |sql| {
+            tidied(sql, &LEXICON).and_then(|sql| Wrappable::of(&sql, &LEXICON)).map(|query| query.inside("*")).ok()
+        };
         assert_eq!(
             wrapped("with a AS (SELECT ')') select 1; -- x").unwrap(),
             "with a AS (SELECT ')') SELECT * FROM (select 1) q"

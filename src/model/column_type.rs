@@ -80,6 +80,19 @@ impl ColumnType {
         matches!(self, Date | Timestamp)
     }
 
+    /// The type in which values of both are equal if they mean the same. Text beside a number stays text, since as
+    /// doubles long ids would collide.
+    pub fn shared_with(self, other: ColumnType) -> ColumnType {
+        match (self.as_decimal(), other.as_decimal()) {
+            _ if self == other && !self.is_text() && self != Void => self,
+            _ if self.is_integer() && other.is_integer() => BigInt,
+            (Some((_, left)), Some((_, right))) => Decimal(MAX_PRECISION, left.max(right)),
+            _ if self.is_numeric() && other.is_numeric() => Double,
+            _ if self.is_temporal() && other.is_temporal() => Timestamp,
+            _ => String,
+        }
+    }
+
     /// The precision and scale that hold every value of an integer or decimal type.
     pub fn as_decimal(self) -> Option<(u8, u8)> {
         match self {

@@ -12,7 +12,10 @@ use serde_saphyr::Spanned;
 use crate::error::{At, Error, Result};
 use crate::os::files;
 
-const PLAINER_WORDS: [(&str, &str); 4] = [
+const PLAINER_WORDS: [(&str, &str); 7] = [
+    ("DuplicateKeyPolicy", "this key was written before; put all its entries under one"),
+    ("unit value, expected one value", "a value is missing here; to mean the word NULL, put it in quotes"),
+    ("unknown escape character", "a backslash inside double quotes starts an escape; use single quotes"),
     ("expected sequence start", "this takes a list: write [ … ] around it"),
     (
         "after enum variant value",

@@ -6,12 +6,14 @@ use std::sync::Mutex;
 
 use super::baseline::Kept;
 use super::checks::{Finding, Measured, Plan, Terms};
+use super::export::Export;
+use super::masking::Masker;
 use super::probes::{self, Probe};
 use super::records;
 use super::report::{RuleResult, Samples, Status};
 use super::rules::Entry;
-use super::samples::{Examples, Export, Masker};
-use super::scope::Scope;
+use super::samples::Examples;
+use super::scope::{Scope, words};
 use super::selection::Selected;
 use super::site::{Access, Sites};
 use super::waivers::{self, Waiver};
@@ -87,7 +89,7 @@ fn checksum(scope: &Scope, probes: &[Probe]) -> Result<Probe> {
         .map(|figure| figure.to_lowercase())
         .collect::<Vec<_>>()
         .join(" ");
-    let words: Vec<&str> = sql.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+    let words: Vec<&str> = words(&sql).collect();
     let named =
         scope.table.all_columns().filter(|column| is_awaited || words.contains(&column.name.to_lowercase().as_str()));
     let columns: Vec<_> = named.map(|column| scope.dialect().quote_name(&column.name)).collect();
@@ -136,7 +138,7 @@ impl<'a> Gate<'a> {
             Some((name, (place, rule))) => (name.as_str(), place, (rule.parts().0, rule.parts().1)),
             None => (HAS_ROWS, &selected.entry.place, ("row_count", Terms::default())),
         };
-        let mut result = RuleResult::new(&selected.table, name, (kind, place), terms, self.date, finding);
+        let mut result = RuleResult::new(selected, name, (kind, place), terms, self.date, finding);
         result.owner = self.context.project.owner_of(&selected.table).map(str::to_owned);
         if matches!(result.status, Status::Failed | Status::Warned)
             && finding.as_ref().is_ok_and(|finding| !finding.holds)
@@ -202,7 +204,7 @@ impl<'a> Gate<'a> {
             if let Ok(finding) = finding {
                 judged
                     .kept
-                    .extend(finding.kept.into_iter().filter(|kept| kept.date.is_some() || !result.status.blocks()));
+                    .extend(finding.kept.into_iter().filter(|kept| !kept.needs_a_pass || !result.status.blocks()));
                 if let Some(examples) =
                     finding.examples.filter(|_| finding.figure.is_some_and(|failing| failing.float() > 0.0))
                 {
@@ -226,13 +228,13 @@ impl<'a> Gate<'a> {
 fn fetch_rows(scope: &Scope, examples: &Examples, extras: Extras, result: &mut RuleResult) -> Result<()> {
     if extras.samples > 0 {
         let mut samples = Samples::default();
-        examples(&scope.masker()?, Some(extras.samples), &mut |names, row| {
+        examples(&scope.masker(), Some(extras.samples), &mut |names, row| {
             (samples.add(names, row, &result.rule), Ok(())).1
         })?;
         result.samples = Some(samples);
     }
     let Some((export, is_masked)) = extras.export else { return Ok(()) };
-    let masker = if is_masked { scope.masker()? } else { Masker::default() };
+    let masker = if is_masked { scope.masker() } else { Masker::default() };
     let mut export = lock(export);
     examples(&masker, None, &mut |names, row| export.add(&result.table, &result.rule, names, &row))
 }

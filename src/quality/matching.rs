@@ -1,12 +1,12 @@
 //! Matching rows by key where no one server can: they are fetched, made comparable, and sorted out bucket by bucket.
 
-use std::ops::Range;
 use std::rc::Rc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::{DataType, Int64Type};
 
-use super::samples::{Examples, MOST_SAMPLES, Masker};
+use super::masking::Masker;
+use super::samples::{Examples, MOST_SAMPLES};
 use super::scope::Scope;
 use super::site::Site;
 use crate::connect::Row;
@@ -15,6 +15,9 @@ use crate::model::ColumnType;
 use crate::os::progress;
 use crate::os::spill::{self, Buckets};
 use crate::value::{as_text, convert_exactly};
+
+/// The column of a failing row that says how it differs.
+pub const DIFFERENCE: &str = "(difference)";
 
 /// A query for keys and values, and then how often this side has the row, and how often the other.
 pub struct Stream {
@@ -117,13 +120,6 @@ fn decode(mut rest: &[u8], types: &[ColumnType]) -> Cells {
     types.iter().map(cell).collect()
 }
 
-struct Record {
-    key: Range<usize>,
-    values: Range<usize>,
-    ours: i64,
-    theirs: i64,
-}
-
 impl Matching {
     pub fn of_keys(streams: Vec<Stream>, names: impl Iterator<Item = [String; 2]>, types: Vec<ColumnType>) -> Matching {
         Matching { streams, names: names.collect(), keys: types.len(), types, needs_only_a_match: true }
@@ -163,29 +159,31 @@ impl Matching {
             .iter()
             .try_for_each(|stream| stream.site.query(&stream.sql, &mut |batch| self.deal(&batch, &mut all[0])))?;
         for bucket in spill::buckets(&all) {
-            let (mut bytes, mut records) = (Vec::new(), Vec::new());
+            // By key and values together: the key's length, and how often each side has the row.
+            let (mut times, mut row) = (foldhash::HashMap::<Box<[u8]>, (usize, [i64; 2])>::default(), Vec::new());
             bucket.pairs(|key, rest| {
-                let (values, times) = rest.split_at(rest.len() - 16);
-                let mut keep = |part: &[u8]| (bytes.len(), bytes.extend_from_slice(part)).0..bytes.len();
-                let [ours, theirs] = [0, 1].map(|side| i64::from_le_bytes(times.as_chunks().0[side]));
-                records.push(Record { key: keep(key), values: keep(values), ours, theirs });
-            })?;
-            let (key_of, values_of) =
-                (|record: &Record| &bytes[record.key.clone()], |record: &Record| &bytes[record.values.clone()]);
-            records.sort_unstable_by_key(|record| (key_of(record), values_of(record)));
-            for of_key in records.chunk_by(|left, right| key_of(left) == key_of(right)) {
-                // The rows that each side has more of than the other.
-                let mut surplus = [Vec::new(), Vec::new()];
-                for alike in of_key.chunk_by(|left, right| values_of(left) == values_of(right)) {
-                    let (ours, theirs) = alike
-                        .iter()
-                        .fold((0, 0), |(ours, theirs), record| (ours + record.ours, theirs + record.theirs));
-                    if ours != theirs && !(self.needs_only_a_match && theirs > 0) {
-                        surplus[usize::from(theirs > ours)].push((values_of(&alike[0]), ours.abs_diff(theirs)));
-                    }
+                let (values, more) = rest.split_at(rest.len() - 16);
+                let more = [0, 1].map(|side| i64::from_le_bytes(more.as_chunks().0[side]));
+                row.clear();
+                row.extend(key.iter().chain(values));
+                match times.get_mut(&row[..]) {
+                    Some((_, known)) => *known = [known[0] + more[0], known[1] + more[1]],
+                    None => _ = times.insert(row[..].into(), (key.len(), more)),
                 }
+            })?;
+            let unmatched = times
+                .iter()
+                .filter(|(_, (_, [ours, theirs]))| ours != theirs && !(self.needs_only_a_match && *theirs > 0));
+            let mut unmatched: Vec<_> =
+                unmatched.map(|(row, (length, [ours, theirs]))| (row.split_at(*length), ours - theirs)).collect();
+            unmatched.sort_unstable();
+            for of_key in unmatched.chunk_by(|((left, _), _), ((right, _), _)| left == right) {
+                let (((key, _), _), mut surplus) = (of_key[0], [Vec::new(), Vec::new()]);
+                of_key.iter().for_each(|((_, values), more)| {
+                    surplus[usize::from(*more < 0)].push((*values, more.unsigned_abs()))
+                });
                 while let Some(rows) = surplus.iter().filter_map(|side| side.last()).map(|(_, rows)| *rows).min() {
-                    each(key_of(&of_key[0]), [0, 1].map(|side| surplus[side].last().map(|(values, _)| *values)), rows)?;
+                    each(key, [0, 1].map(|side| surplus[side].last().map(|(values, _)| *values)), rows)?;
                     for side in &mut surplus {
                         side.pop_if(|(_, left)| (*left -= rows, *left == 0).1);
                     }
@@ -219,7 +217,7 @@ impl Matching {
     }
 
     fn masked(&self, at: usize, cell: Option<&str>, masker: &Masker) -> Option<String> {
-        masker.cell_of_both(&self.names[at], cell)
+        masker.hiding(self.names[at].iter().any(|name| masker.is_personal(name)), cell)
     }
 
     fn changed(&self, found: &Difference) -> Vec<&str> {
@@ -263,7 +261,7 @@ impl Matching {
             let names: Vec<_> = keys
                 .iter()
                 .map(|[name, _]| name.clone())
-                .chain(["(difference)".into(), "(rows)".into()])
+                .chain([DIFFERENCE.into(), "(rows)".into()])
                 .chain(values)
                 .collect();
             match most {

@@ -2,9 +2,11 @@
 
 mod baseline;
 mod checks;
+mod export;
 mod figure;
 mod forecast;
 mod gate;
+mod masking;
 mod matching;
 mod partitions;
 mod preview;
@@ -27,10 +29,11 @@ use std::sync::Mutex;
 use clap::{Parser, Subcommand, value_parser};
 use serde_json::json;
 
+use self::export::Export;
 use self::gate::{Extras, Gate, Judged};
 pub use self::preview::inspect;
 use self::report::{Checked, Status};
-use self::samples::{Export, MOST_SAMPLES};
+use self::samples::MOST_SAMPLES;
 use self::selection::Selected;
 use crate::error::{Error, Result};
 use crate::os::{lock, parallel, spill};
@@ -142,6 +145,8 @@ impl QualityCheck {
             let gate = Gate::new(context, date, &self.params, false);
             for (place, selected) in std::iter::from_fn(|| lock(&waiting).next()) {
                 let judged = gate.judge(selected, extras);
+                // A run that is stopped still tells how far it came.
+                lock(report).rules.extend(judged.results.iter().cloned());
                 lock(&done).push((place, judged));
             }
             Ok(())
@@ -155,7 +160,7 @@ impl QualityCheck {
             tracing::warn!("sensors and later baselines will not see these verdicts: {error}");
         }
         let mut report = lock(report);
-        report.rules.extend(done.into_iter().flat_map(|judged| judged.results));
+        report.rules = done.into_iter().flat_map(|judged| judged.results).collect();
         for result in report.rules.iter().filter(|result| matches!(result.status, Status::Warned | Status::Waived)) {
             tracing::warn!("{}", result.line());
         }

@@ -42,6 +42,9 @@ impl Scope<'_> {
 
     /// Those of its keys whose value comes from the date.
     pub fn date_keys(&self) -> Result<PartitionSpec> {
+        if self.partition.is_empty() {
+            return Ok(Vec::new());
+        }
         // A date that differs in its year, month, day and hour.
         let other = self.partition_on(self.date.shifted(400.days().hours(1)))?;
         Ok(self.partition.iter().filter(|key| !other.contains(key)).cloned().collect())

@@ -1,6 +1,6 @@
 //! What the gate keeps in the state database: each rule's finding, the figures of baselines, and verdicts for sensors.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::ToSpan;
 use serde_json::json;
@@ -95,19 +95,20 @@ pub fn save(Context { state, run, .. }: &Context, date: BusinessDate, all: &[Jud
     state.transaction(write).or_else(|_| state.transaction(write))
 }
 
-/// The dates from the first to before the second on which a rule of the table failed and was not waived, each with the
-/// version that failed.
-pub fn failed_dates(state: &State, table: &str, [from, until]: &[String; 2]) -> Result<Vec<(String, String)>> {
-    let sql = "SELECT business_date, version, rule_key FROM dwtasks_findings \
-               WHERE table_key = ? AND business_date >= ? AND business_date < ? AND status = ?";
-    let (mut failed, mut waived) = (Vec::new(), HashMap::new());
-    for row in state.fetch(sql, params![&digest([table]), from, until, Status::Failed.name()])? {
+/// The dates from the first to before the second on which a rule of the table errored, or failed and was not waived.
+pub fn failed_dates(state: &State, table: &str, [from, until]: &[String; 2]) -> Result<HashSet<String>> {
+    let sql = "SELECT business_date, status, rule_key FROM dwtasks_findings \
+               WHERE table_key = ? AND business_date >= ? AND business_date < ? AND status IN (?, ?)";
+    let (mut failed, mut waived) = (HashSet::new(), HashMap::new());
+    for row in
+        state.fetch(sql, params![&digest([table]), from, until, Status::Failed.name(), Status::Errored.name()])?
+    {
         if !waived.contains_key(row.text(0)) {
             waived.insert(row.text(0).to_owned(), waivers::in_force(state, row.text(0).parse()?)?);
         }
-        failed.extend(
-            (!waived[row.text(0)].contains_key(row.text(2))).then(|| (row.text(0).to_owned(), row.text(1).to_owned())),
-        );
+        if row.text(1) == Status::Errored.name() || !waived[row.text(0)].contains_key(row.text(2)) {
+            failed.insert(row.text(0).to_owned());
+        }
     }
     Ok(failed)
 }

@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 use super::checks::{Finding, Severity, Terms};
 use super::figure::Figure;
+use super::matching::DIFFERENCE;
+use super::scope::words;
+use super::selection::Selected;
 use super::waivers::{self, Waiver};
 use crate::alert::cut;
 use crate::connect::Row;
@@ -59,19 +62,21 @@ impl TrendPoint {
     }
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Samples {
     columns: Vec<String>,
-    /// The places of those that the rule names.
-    named: Vec<usize>,
+    /// The places of those that the rule names, or that differ.
+    named: BTreeSet<usize>,
     rows: Vec<Vec<Option<String>>>,
 }
 
 impl Samples {
     pub fn add(&mut self, names: &[String], Row(cells): Row, rule: &str) {
-        let words: Vec<&str> = rule.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
-        self.named =
-            (0..names.len()).filter(|at| words.iter().any(|word| word.eq_ignore_ascii_case(&names[*at]))).collect();
+        let how = names.iter().position(|name| name == DIFFERENCE);
+        let about = format!("{rule} {}", how.and_then(|at| cells[at].as_deref()).unwrap_or_default());
+        let is_named =
+            |at: &usize| words(&about).any(|word| word.eq_ignore_ascii_case(names[*at].trim_end_matches(" there")));
+        self.named.extend((0..names.len()).filter(is_named).chain(how.into_iter().flat_map(|keys| 0..=keys)));
         self.columns = names.to_vec();
         self.rows.push(cells.iter().map(|cell| cell.as_ref().map(|text| cut(text, MAX_CELL_BYTES))).collect());
     }
@@ -86,7 +91,7 @@ impl Samples {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct RuleResult {
     pub table: String,
     pub rule: String,
@@ -115,7 +120,7 @@ pub struct RuleResult {
 
 impl RuleResult {
     pub fn new(
-        table: &str,
+        selected: &Selected,
         rule: &str,
         (kind, place): (&'static str, &str),
         terms: Terms,
@@ -134,9 +139,9 @@ impl RuleResult {
             Some(TrendPoint { status: Some(status), min, max, ..TrendPoint::unjudged(date, figure.as_ref()?) })
         });
         RuleResult {
-            table: table.into(),
+            table: selected.table.clone(),
             rule: rule.into(),
-            id: waivers::id_of(table, rule),
+            id: waivers::id_of(selected, rule),
             kind,
             status,
             message: match finding {

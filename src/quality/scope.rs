@@ -34,9 +34,13 @@ pub struct Scope<'a> {
     pub filter: Option<&'a str>,
 }
 
+pub fn words(sql: &str) -> impl Iterator<Item = &str> {
+    sql.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
 /// Hive takes none inside an aggregate.
-fn has_subquery(sql: &str) -> bool {
-    sql.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word.eq_ignore_ascii_case("select"))
+pub fn has_subquery(sql: &str) -> bool {
+    words(sql).any(|word| word.eq_ignore_ascii_case("select"))
 }
 
 /// A value to count that is NULL unless the condition holds.
@@ -164,7 +168,16 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Rows of a file that lacks the column would all be skipped as NULL.
+    fn refuse_lacking(&self, name: &str) -> Result<()> {
+        self.files
+            .as_ref()
+            .and_then(|files| files.lacking.get(&name.to_lowercase()))
+            .map_or(Ok(()), |why| Err(Error::failed(why)))
+    }
+
     pub fn find(&self, name: &str) -> Result<Column> {
+        self.refuse_lacking(name)?;
         match self.table.column(name) {
             Err(_) if self.is_assumed => Ok(Column::new(name, ColumnType::Void)),
             Err(error) => Err(Error { message: format!("{} has no column `{name}`", self.name), ..error }),
@@ -177,20 +190,28 @@ impl<'a> Scope<'a> {
     }
 
     /// A column's quoted name, and its type. That of a text file is its text, so that a rule can count bad values.
+    pub fn stored(&self, column: &Column) -> (String, ColumnType) {
+        match self.is_text_file() {
+            true => (self.view(View::Written, column), ColumnType::String),
+            false => (self.view(View::Typed, column), column.column_type),
+        }
+    }
+
+    pub fn view(&self, view: View, column: &Column) -> String {
+        self.dialect().quote_name(&view.name_for(&column.name))
+    }
+
     pub fn column(&self, name: &str) -> Result<(String, ColumnType)> {
-        let column = self.find(name)?;
-        Ok(match self.is_text_file() {
-            true => (self.dialect().quote_name(&View::Written.name_for(&column.name)), ColumnType::String),
-            false => (self.dialect().quote_name(&column.name), column.column_type),
-        })
+        Ok(self.stored(&self.find(name)?))
     }
 
     /// A column's values in another type. Text that cannot be read so is NULL.
     pub fn column_as(&self, name: &str, wanted: ColumnType) -> Result<String> {
         let dialect = self.dialect();
         Ok(match self.column(name)? {
-            _ if self.is_text_file() && wanted.is_temporal() => {
-                dialect.quote_name(&View::Time.name_for(&self.find(name)?.name))
+            _ if self.is_text_file() && wanted.is_temporal() => self.view(View::Time, &self.find(name)?),
+            _ if self.is_text_file() && wanted.is_numeric() => {
+                dialect.parsed(&self.view(View::Plain, &self.find(name)?), wanted)
             }
             (column, stored) if stored.is_text() && !wanted.is_text() => dialect.parsed(&column, wanted),
             (column, _) if wanted.is_text() => dialect.cast(&column, wanted),
@@ -212,16 +233,14 @@ impl<'a> Scope<'a> {
         Table::literal(self.dialect(), text, column_type)
     }
 
-    /// A user's expression, filled in and closed off.
+    /// A user's SQL, filled in and tidied.
+    pub fn statement(&self, written: &str, variables: &Variables) -> Result<String> {
+        words(written).try_for_each(|word| self.refuse_lacking(word))?;
+        crate::hiveql::tidied(&variables.fill(written)?, &self.dialect().lexicon())
+    }
+
     pub fn expression(&self, written: &str) -> Result<String> {
-        let filled = self.variables.fill(written.trim())?;
-        match crate::hiveql::split(&filled, &self.dialect().lexicon())
-            .map_err(|(why, _)| Error::invalid(why))?
-            .as_slice()
-        {
-            [only] => Ok(format!("({})", only.text.trim())),
-            _ => Err(Error::invalid(format!("`{written}` is not one expression"))),
-        }
+        Ok(format!("({})", self.statement(written, &self.variables)?))
     }
 
     fn and(&self, rows: String, filter: Option<&str>) -> Result<String> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::selection::Selected;
 use crate::connect::{Row, params};
 use crate::error::{Error, Result};
 use crate::os::{digest, host_name};
@@ -25,9 +26,10 @@ pub struct Waiver {
     pub at: String,
 }
 
-/// What a rule is known by, in a form that survives a chat message.
-pub fn id_of(table: &str, rule: &str) -> String {
-    digest([table, rule])[..12].to_owned()
+/// What a rule is known by, in a form that survives a chat message. Its file's folder is left out, since a
+/// scheduler may copy the file to a new one for each run.
+pub fn id_of(selected: &Selected, rule: &str) -> String {
+    digest([&selected.table, selected.entry.file.rsplit('/').next().unwrap_or_default(), rule])[..12].to_owned()
 }
 
 /// Oldest first.
@@ -86,9 +88,16 @@ impl Waive {
         let known = state.fetch("SELECT DISTINCT rule_key, table_name, rule_name FROM dwtasks_findings", &[])?;
         let of_table =
             known.iter().filter(|row| self.table.as_ref().is_none_or(|table| table.eq_ignore_ascii_case(row.text(1))));
-        match of_table.clone().filter(|row| [row.text(0), row.text(2)].contains(&self.rule.trim())).collect::<Vec<_>>()
-            [..]
-        {
+        let mut named: Vec<_> =
+            of_table.clone().filter(|row| [row.text(0), row.text(2)].contains(&self.rule.trim())).collect();
+        // Of several, the one that did not pass on the date is meant.
+        let sql = "SELECT rule_key FROM dwtasks_findings WHERE business_date = ? AND status <> 'passed'";
+        let broken = state.fetch(sql, params![&self.date.to_string()])?;
+        let is_broken = |row: &&Row| broken.iter().any(|other| other.text(0) == row.text(0));
+        if named.iter().any(is_broken) {
+            named.retain(is_broken);
+        }
+        match named[..] {
             [only] => Ok(only.clone()),
             [] => {
                 let of = self.table.as_ref().map(|table| format!(" of {table}")).unwrap_or_default();
@@ -96,9 +105,9 @@ impl Waive {
                     .suggest(&self.rule, of_table.map(|row| row.text(2))))
             }
             ref several => {
-                let tables: Vec<_> = several.iter().map(|row| row.text(1)).collect();
-                Err(Error::invalid(format!("several tables have a rule `{}`", self.rule))
-                    .hint(format!("add --table with one of {}", tables.join(", "))))
+                let ids: Vec<_> = several.iter().map(|row| format!("{} on {}", row.text(0), row.text(1))).collect();
+                Err(Error::invalid(format!("several rules are called `{}`", self.rule))
+                    .hint(format!("add --table, or give the id from the gate's hint or report: {}", ids.join(", "))))
             }
         }
     }

@@ -12,14 +12,14 @@ pub fn mask_personal(text: &str) -> String {
     PERSONAL.replace_all(text, |found: &Captures| format!("{}***", &found[0][..1])).into_owned()
 }
 
-/// Whether a value holds an email address or a mobile, ID or card number. Unlike `mask_personal`, it lets most long ids through.
+/// Whether a value holds an email or street address, or a mobile, ID or card number. Unlike `mask_personal`, it lets most long ids through.
 pub fn looks_personal(value: &str) -> bool {
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let mobile = "(?:86)?1[3-9][0-9][ -]?[0-9]{4}[ -]?[0-9]{4}";
         let identity = "[1-9][0-9]{5}(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]{4}[0-9Xx]";
         let grouped = "[0-9]{4}(?:[ -][0-9]{4}){3}|[0-9]{3}-[0-9]{2,3}-[0-9]{4}|0[0-9]{2,3}-[0-9]{7,8}";
         Regex::new(&format!(
-            r"[^ @]@[0-9A-Za-z-]+\.|\+[0-9][0-9 -]{{8}}|(?:^|[^0-9])(?:{mobile}|{identity}|{grouped})(?:$|[^0-9])"
+            r"[^ @]@[0-9A-Za-z-]+\.|[路街道巷弄村][0-9]+号|\+[0-9][0-9 -]{{8}}|(?:^|[^0-9])(?:{mobile}|{identity}|{grouped})(?:$|[^0-9])"
         ))
         .expect("a valid pattern")
     });

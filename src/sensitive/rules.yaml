@@ -59,7 +59,7 @@ rules:
     label: PII
     types: [text]
     terms: [real name, true name, first name, last name, middle name, given name, family name, surname, consignee, xm, xing ming,
-            姓名, 收货人, 收件人, 联系人]
+            姓名, 收货人, 收件人, 联系人, 户名]
     of_people: [name, full name, 名字]
   - info_type: PHONE
     label: PII
@@ -82,7 +82,8 @@ rules:
 
 # Before a term, or anywhere in a table's name.
 people: [user, users, customer, customers, cust, member, members, employee, employees, emp, staff, person, people, student, teacher,
-         patient, doctor, contact, buyer, payer, payee, receiver, recipient, driver, applicant, holder, 用户, 客户, 会员, 员工]
+         patient, doctor, contact, buyer, payer, payee, receiver, recipient, driver, applicant, holder, cardholder,
+         用户, 客户, 会员, 员工, 买家, 持卡人]
 
 # Before a term, these make it a thing's.
 things: [company, corp, org, shop, store, warehouse, supplier, vendor, product, goods, brand, school, hospital, dept, server, host,

@@ -78,7 +78,7 @@ pub fn parse(text: &[u8]) -> Option<DateTime> {
     cursor.0.is_empty().then_some(date.to_datetime(Time::new(hour, minute, second, nanos).ok()?))
 }
 
-/// Also reads what spreadsheets and programs write: `2024/1/5 9:05`, `2024.01.05`, `2024年1月5日`, and a time with an
+/// Also reads what spreadsheets and programs write: `2024/1/5 9:05 PM`, `2024.01.05`, `2024年1月5日`, `20240105090500`, and a time with an
 /// offset, which becomes the time in `zone`.
 pub fn parse_as_saved(text: &str, zone: &TimeZone) -> Option<DateTime> {
     let text = text.trim();
@@ -87,8 +87,21 @@ pub fn parse_as_saved(text: &str, zone: &TimeZone) -> Option<DateTime> {
         let seconds = if time.matches(':').count() == 1 { ":0" } else { "" };
         parse(format!("{} {time}{seconds}", day.trim_end_matches('日').replace(['/', '.', '年', '月'], "-")).as_bytes())
     };
+    let compact = || {
+        if text.len() == 8 {
+            parse_compact(text.as_bytes()).map(Into::into)
+        } else {
+            DateTime::strptime("%Y%m%d%H%M%S", text).ok()
+        }
+    };
+    let of_twelve =
+        || ["%Y/%m/%d %I:%M %p", "%Y/%m/%d %I:%M:%S %p"].iter().find_map(|form| DateTime::strptime(form, text).ok());
     text.as_bytes().first_chunk::<4>().filter(|year| year.iter().all(u8::is_ascii_digit))?;
-    parse(text.as_bytes()).or_else(respelt).or_else(|| Some(zone.to_datetime(text.parse().ok()?)))
+    parse(text.as_bytes())
+        .or_else(respelt)
+        .or_else(|| [8, 14].contains(&text.len()).then(compact)?)
+        .or_else(of_twelve)
+        .or_else(|| Some(zone.to_datetime(text.parse().ok()?)))
 }
 
 /// Reads `yyyyMMdd`.
@@ -153,6 +166,8 @@ mod tests {
         let zone = TimeZone::get("Asia/Shanghai").unwrap();
         for text in [
             "2024/1/5 9:05",
+            "2024/1/5 9:05 AM",
+            "20240105090500",
             " 2024.01.05 09:05:00",
             "2024年1月5日 9:05",
             "2024-01-05T01:05:00Z",

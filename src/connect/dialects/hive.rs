@@ -71,6 +71,9 @@ impl WarehouseDialect for HiveDialect {
 
     fn parsed(&self, sql: &str, to: ColumnType) -> String {
         match self {
+            Embedded if matches!(to, ColumnType::Decimal(..)) => {
+                format!("CASE WHEN dwtasks_number({sql}) IS NOT NULL THEN {} END", self.cast(sql, to))
+            }
             Embedded => format!("dwtasks_{}({sql})", if to.is_temporal() { "time" } else { "number" }),
             _ => super::parsed_by_form(self, sql, to),
         }

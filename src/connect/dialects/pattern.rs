@@ -63,7 +63,7 @@ impl FromStr for Pattern {
         let pattern = Pattern(parsed);
         match pattern.spelt(Flavour::PERL).len() {
             0 => Err(refuse("it is empty")),
-            ..=MAX_SPELT_BYTES => Ok(pattern),
+            1..=MAX_SPELT_BYTES => Ok(pattern),
             _ => Err(refuse("it is too large")),
         }
     }

@@ -3,6 +3,7 @@
 mod cast;
 mod dates;
 mod decimal;
+mod matcher;
 mod numbers;
 mod text;
 
@@ -15,8 +16,8 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
-use regex::Regex;
 
+use self::matcher::Matcher;
 use super::keys::{self, KeySet};
 use crate::error::{Error, Result};
 use crate::hiveql::tree::Function;
@@ -30,14 +31,14 @@ pub struct Kernel {
     /// Says all that sets this kernel apart, since DataFusion tells some expressions apart by name.
     name: String,
     signature: Signature,
-    pattern: Option<Regex>,
+    pattern: Option<Matcher>,
     keys: KeySet,
 }
 
 impl Kernel {
     pub fn call(function: &Function, arguments: Vec<Expr>, ty: ColumnType) -> Result<Expr> {
         let pattern = match function {
-            Function::Matches(pattern) => Some(Regex::new(pattern).map_err(Error::bug)?),
+            Function::Matches(pattern) => Some(Matcher::new(pattern)?),
             _ => None,
         };
         let (name, signature) =

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, StringArray, StringBuilder};
 use arrow::datatypes::Int32Type;
-use regex::Regex;
 
-pub fn matches(texts: &StringArray, pattern: &Regex) -> ArrayRef {
+use super::matcher::Matcher;
+
+pub fn matches(texts: &StringArray, pattern: &Matcher) -> ArrayRef {
     Arc::new(BooleanArray::from_unary(texts, |text| pattern.is_match(text)))
 }
 

@@ -2,11 +2,15 @@
 
 use arrow::array::{Array, AsArray, BooleanArray};
 use arrow::compute::filter;
+use jiff::tz::TimeZone;
 
 use super::{CellBatches, ReadOptions, Text, text_of};
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::lake::DataFile;
 use crate::lake::text::{Quoting, TextBatch, TextDialect, TextReader};
+use crate::sensitive::looks_personal;
+use crate::value::calendar::parse_as_saved;
+use crate::value::number::is_number;
 
 /// Of two that are as frequent, the later wins.
 const DELIMITERS: [&str; 5] = ["|", ";", ",", "\t", "\u{1}"];
@@ -24,7 +28,7 @@ pub struct Csv {
 /// The reader's own hints are for DataX jobs.
 fn with_our_hint(error: Error) -> Error {
     match error.hint {
-        Some(_) => error.hint("`read:` takes `encoding`, such as gbk, and `quoted: false` where a quote is only text"),
+        Some(_) => error.hint("`read:` takes `encoding`, such as gbk, and `quoted: false` where a quote is only text; UTF-16 has to be saved as UTF-8"),
         None => error,
     }
 }
@@ -46,14 +50,45 @@ fn first_records(file: &DataFile, dialect: &TextDialect, fields: usize) -> Resul
     Ok(records)
 }
 
+fn names_in(header: &[String]) -> Result<Vec<String>> {
+    let no_header = "for a file with no header, name its columns: `read: { columns: [id, amount] }`";
+    let is_value = |name: &&String| is_number(name.trim()) || parse_as_saved(name, &TimeZone::UTC).is_some();
+    // Names are shown in messages, where a row's values must not be.
+    if header.iter().any(|name| looks_personal(name))
+        || 3 * header.iter().filter(is_value).count() >= header.len().max(1)
+    {
+        return Err(Error::failed("this line looks like data, not a header").hint(no_header));
+    } else if header.len() > 2 && header[1..].iter().all(|name| name.trim().is_empty()) {
+        return Err(Error::failed("the header names only its first column").hint(TITLE_HINT));
+    }
+    let name = |(at, name): (usize, &String)| {
+        if name.trim().is_empty() { format!("_c{at}") } else { name.trim().to_lowercase() }
+    };
+    let (names, mut seen): (Vec<String>, _) =
+        (header.iter().enumerate().map(name).collect(), std::collections::HashSet::new());
+    match names.iter().position(|name| !seen.insert(name)) {
+        Some(again) => {
+            Err(Error::failed(format!("column {} of the header repeats an earlier name", again + 1)).hint(no_header))
+        }
+        None => Ok(names),
+    }
+}
+
 impl Csv {
     pub fn of(file: &DataFile, options: &ReadOptions) -> Result<Csv> {
         let label = options.encoding.as_deref().unwrap_or("utf-8");
         let encoding = encoding_rs::Encoding::for_label(label.as_bytes()).filter(|found| found.is_ascii_compatible());
         let encoding = encoding
             .ok_or_else(|| Error::invalid(format!("`{label}` is not an encoding that we read, such as gbk")))?;
-        let whole_lines = TextDialect { encoding, header_lines: options.skip_lines, ..TextDialect::plain("\n", None) };
-        let lines: Vec<String> = first_records(file, &whole_lines, 1)?.into_iter().flat_map(|line| line.1).collect();
+        let mut whole_lines =
+            TextDialect { encoding, header_lines: options.skip_lines, ..TextDialect::plain("\n", None) };
+        let mut lines = first_records(file, &whole_lines, 1)?;
+        // Excel's note of the delimiter.
+        if let Some((line, _)) = lines.first().filter(|(_, text)| text[0].len() == 5 && text[0].starts_with("sep=")) {
+            whole_lines.header_lines = *line as usize;
+            lines = first_records(file, &whole_lines, 1)?;
+        }
+        let lines: Vec<String> = lines.into_iter().flat_map(|line| line.1).collect();
         let most_frequent = |line: &String| {
             let unquoted: String = line.split('"').step_by(2).collect();
             DELIMITERS
@@ -77,22 +112,15 @@ impl Csv {
         if width > MAX_COLUMNS {
             return Err(Error::invalid(format!("{} has more than {MAX_COLUMNS} columns", file.path.display())));
         }
-        let (line, written) =
-            first_records(file, &dialect, MAX_COLUMNS.min(2 * width))?.into_iter().next().unwrap_or_default();
-        let at_header = |why: String| Error::failed(format!("{}:{line}: {why}", file.path.display()));
-        if written.len() > 2 && written[1..].iter().all(|name| name.trim().is_empty()) {
-            return Err(at_header("the header names only its first column".into()).hint(TITLE_HINT));
-        }
-        let name = |(at, name): (usize, &String)| {
-            if name.trim().is_empty() { format!("_c{at}") } else { name.trim().to_lowercase() }
+        let names = match &options.columns {
+            Some(names) => names.iter().map(|name| name.to_lowercase()).collect(),
+            None => {
+                let (line, written) =
+                    first_records(file, &dialect, MAX_COLUMNS.min(2 * width))?.into_iter().next().unwrap_or_default();
+                dialect.header_lines = dialect.header_lines.max(line as usize);
+                names_in(&written).at(format!("{}:{line}", file.path.display()))?
+            }
         };
-        let names: Vec<String> = written.iter().enumerate().map(name).collect();
-        let mut seen = std::collections::HashSet::new();
-        if let Some(again) = names.iter().position(|name| !seen.insert(name)) {
-            return Err(at_header(format!("column {} of the header repeats an earlier name", again + 1))
-                .hint("the first row must name the columns"));
-        }
-        dialect.header_lines = dialect.header_lines.max(line as usize);
         dialect.null = Some(options.null_text.clone().unwrap_or_default());
         Ok(Csv { dialect, names })
     }
@@ -102,20 +130,18 @@ impl Csv {
     }
 
     pub fn cells(&self, input: Text, file: &DataFile, lines_before: u64, wanted: &[String]) -> Result<CellBatches> {
-        let (path, width, header) = (file.path.display().to_string(), self.names.len(), self.dialect.header_lines);
+        let (path, width) = (file.path.display().to_string(), self.names.len());
         if width == 0 {
             return Ok(Box::new(std::iter::empty()));
         }
-        let position = |wanted: &String| {
-            let missing = || Error::failed(format!("{path} has no column `{wanted}`, as the first file has"));
-            self.names.iter().position(|name| name == wanted).ok_or_else(missing)
-        };
-        let positions = wanted.iter().map(position).collect::<Result<_>>()?;
+        // As in the other formats, a column that this file lacks is NULL.
+        let positions =
+            wanted.iter().map(|wanted| self.names.iter().position(|name| name == wanted).unwrap_or(width)).collect();
         let reader = TextReader::new(input, &path, self.dialect.clone(), positions).after(lines_before);
         Ok(Box::new(reader.map(move |batch| {
             let TextBatch { mut columns, mut lines } = batch.map_err(with_our_hint)?;
             if let Some((line, fields)) = lines.iter().find(|(_, fields)| ![0, width].contains(fields)) {
-                let message = format!("{path}:{line} has {fields} fields, and the header on line {header} has {width}");
+                let message = format!("{path}:{line} has {fields} fields, and the header has {width}");
                 return Err(Error::failed(message).hint(TITLE_HINT));
             }
             // In a file of one column, an empty line is how NULL is written.

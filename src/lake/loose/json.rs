@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::fmt;
 
 use arrow::array::StringBuilder;
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{CellBatches, Text};
+use super::{CellBatches, Text, text_of};
 use crate::error::{Error, Result};
 use crate::lake::DataFile;
 use crate::lake::text::{TextBatch, TextDialect, TextReader};
@@ -46,11 +46,15 @@ fn lines(input: Text, file: &DataFile, lines_before: u64) -> impl Iterator<Item 
     reader.after(lines_before).map(|batch| batch.map_err(|error| Error { hint: None, ..error }))
 }
 
-/// The keys in the first lines, each with whether it ever holds text. Lines that cannot be read are left to `cells`.
-pub fn keys(input: Text, file: &DataFile) -> Result<IndexMap<String, bool>> {
-    let mut keys = IndexMap::<String, bool>::new();
-    for line in lines(input, file, 0).next().transpose()?.iter().flat_map(|batch| batch.columns[0].iter().flatten()) {
-        let _ = members(line, |key, value| *keys.entry(key.to_owned()).or_default() |= value.starts_with('"'));
+/// The keys in the first lines.
+pub fn keys(file: &DataFile) -> Result<IndexSet<String>> {
+    // It names the line of whatever is no object.
+    cells(text_of(file)?, file, 0, Vec::new()).next().transpose()?;
+    let mut keys = IndexSet::new();
+    for line in
+        lines(text_of(file)?, file, 0).next().transpose()?.iter().flat_map(|batch| batch.columns[0].iter().flatten())
+    {
+        let _ = members(line, |key, _| _ = keys.contains(key) || keys.insert(key.to_owned()));
     }
     Ok(keys)
 }

@@ -5,7 +5,7 @@ mod json;
 mod typing;
 
 use std::io::BufRead;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::StringArray;
@@ -60,6 +60,8 @@ pub struct ReadOptions {
     encoding: Option<String>,
     /// The text that stands for NULL in CSV. By default, an empty field without quotes.
     null_text: Option<String>,
+    /// The names of the columns, for CSV that has no header.
+    columns: Option<Vec<String>>,
     /// How many lines of CSV come before its header.
     #[serde(default)]
     skip_lines: usize,
@@ -123,8 +125,19 @@ pub struct Loose {
     pub columns: Vec<Column>,
     /// Whether values are stored as text, and so have a `View` beside their typed one.
     pub is_text: bool,
+    /// By column, what to say where a file lacks it.
+    pub lacking: IndexMap<String, String>,
+    /// Likewise where files give it different types.
+    pub retyped: IndexMap<String, String>,
     pub fragments: Vec<Fragment>,
     pub version: String,
+}
+
+/// One file's columns, in lower case.
+type Listing = IndexMap<String, ColumnType>;
+
+fn listed(schema: &Schema) -> Listing {
+    schema.fields().iter().map(|field| (field.name().to_lowercase(), holding(field.data_type()))).collect()
 }
 
 fn text_of(file: &DataFile) -> Result<Text> {
@@ -134,7 +147,7 @@ fn text_of(file: &DataFile) -> Result<Text> {
 impl Loose {
     pub fn open(files: &[DataFile], options: &ReadOptions) -> Result<Loose> {
         let mut found = Loose { version: Snapshot::version(files), ..Loose::default() };
-        let mut sample = None;
+        let (mut texts, mut listings) = (Vec::new(), Vec::new());
         for file in files {
             let format = options.format.or_else(|| Format::of(&file.path)).ok_or_else(|| {
                 Error::invalid(format!("the name of {} does not tell its format", file.path.display()))
@@ -150,12 +163,12 @@ impl Loose {
             match format {
                 Format::Parquet => {
                     let file = ParquetFile::open(file.fetched()?)?;
-                    found.add_columns(file.schema());
+                    listings.push((file.file.path.clone(), listed(file.schema())));
                     found.fragments.extend(Fragment::row_groups(&file, &[]));
                 }
                 Format::Orc => {
                     let file = OrcFile::open(file.fetched()?)?;
-                    found.add_columns(&*file.schema()?);
+                    listings.push((file.file.path.clone(), listed(&*file.schema()?)));
                     found.fragments.extend(Fragment::stripes(&file));
                 }
                 Format::Csv | Format::Jsonl => {
@@ -164,36 +177,51 @@ impl Loose {
                     } else {
                         Records::Json
                     });
-                    if sample.as_ref().is_none_or(|sample: &typing::Sample| sample.rows == 0) {
-                        sample = Some(typing::Sample::of(file, &records)?);
+                    if let Records::Csv(csv) = &*records
+                        && !csv.names.is_empty()
+                    {
+                        listings.push((
+                            file.path.clone(),
+                            csv.names.iter().map(|name| (name.clone(), ColumnType::Void)).collect(),
+                        ));
                     }
+                    texts.push((file, Arc::clone(&records)));
                     found.fragments.push(Fragment::records(file, records));
                 }
             }
         }
-        match sample {
-            Some(sample) => found.columns = sample.with(&options.types),
-            None if files.is_empty() || options.types.is_empty() => {}
-            None => return Err(Error::invalid("`types` is for CSV and JSON Lines; these files have their own")),
+        found.agree_on(&listings);
+        if found.is_text {
+            found.columns = typing::columns_of(&texts, &options.types)?;
+        } else if !(files.is_empty() || options.types.is_empty()) {
+            return Err(Error::invalid("`types` is for CSV and JSON Lines; these files have their own"));
         }
         Ok(found)
     }
 
-    fn add_columns(&mut self, schema: &Schema) {
-        for field in schema.fields() {
-            let (name, stored) = (field.name().to_lowercase(), holding(field.data_type()));
-            match self.columns.iter_mut().find(|known| known.name == name) {
+    /// Takes every file's columns, each in a type that holds them all.
+    fn agree_on(&mut self, listings: &[(PathBuf, Listing)]) {
+        let mut all = Listing::new();
+        for (path, listing) in listings {
+            for (name, &stored) in listing {
+                let known = all.entry(name.clone()).or_insert(stored);
                 // A writer that guesses types gives a column of NULLs none.
-                Some(known) if known.column_type == ColumnType::Void => known.column_type = stored,
-                Some(known)
-                    if known.column_type.is_integer() && stored.as_decimal() > known.column_type.as_decimal() =>
-                {
-                    known.column_type = stored;
+                if *known == ColumnType::Void {
+                    *known = stored;
+                } else if ![ColumnType::Void, *known].contains(&stored) {
+                    self.retyped.entry(name.clone()).or_insert_with(|| {
+                        format!("`{name}` is {stored} in {}, and {known} before it", path.display())
+                    });
+                    *known = known.shared_with(stored);
                 }
-                Some(_) => {}
-                None => self.columns.push(Column::new(name, stored)),
             }
         }
+        let lacking = |name: &String| {
+            let (path, _) = listings.iter().find(|(_, listing)| !listing.contains_key(name))?;
+            Some((name.clone(), format!("{} has no column `{name}`", path.display())))
+        };
+        self.lacking = all.keys().filter_map(lacking).collect();
+        self.columns = all.into_iter().map(|(name, column_type)| Column::new(name, column_type)).collect();
     }
 
     /// The columns, and then the other views of them.

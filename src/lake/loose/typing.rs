@@ -1,10 +1,13 @@
 //! Types for columns of text. SQL needs them, or `paid <= amount` would compare letters.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::{Array, ArrayRef, StringArray, TimestampMicrosecondArray};
+use arrow::datatypes::Date32Type;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
+use regex::Regex;
 
 use super::{Records, json, text_of};
 use crate::error::{Error, Result};
@@ -21,125 +24,156 @@ pub enum View {
     /// A value that is not of the type is an error.
     Typed,
     Written,
+    /// As written, but a number has no currency sign or thousands separator.
+    Plain,
     /// A value that is no time is NULL.
     Time,
 }
 
-const ENDINGS: [(View, &str); 2] = [(View::Written, " (as written)"), (View::Time, " (as a time)")];
+const OTHERS: [(View, &str, ColumnType); 3] = [
+    (View::Written, " (as written)", ColumnType::String),
+    (View::Plain, " (plain)", ColumnType::String),
+    (View::Time, " (as a time)", ColumnType::Timestamp),
+];
 
 impl View {
     pub fn name_for(self, column: &str) -> String {
-        format!("{column}{}", ENDINGS.iter().find(|(view, _)| *view == self).map_or("", |(_, ending)| ending))
+        format!("{column}{}", OTHERS.iter().find(|other| other.0 == self).map_or("", |other| other.1))
     }
 
     /// With the column's own name.
     pub(super) fn of(name: &str) -> (View, &str) {
-        ENDINGS
+        OTHERS
             .iter()
-            .find_map(|(view, ending)| Some((*view, name.strip_suffix(ending)?)))
+            .find_map(|(view, ending, _)| Some((*view, name.strip_suffix(ending)?)))
             .unwrap_or((View::Typed, name))
     }
 
-    pub(super) fn others(column: &Column) -> [Column; 2] {
-        [(View::Written, ColumnType::String), (View::Time, ColumnType::Timestamp)]
-            .map(|(view, column_type)| Column::new(view.name_for(&column.name), column_type))
+    pub(super) fn others(column: &Column) -> [Column; 3] {
+        OTHERS.map(|(view, _, column_type)| Column::new(view.name_for(&column.name), column_type))
+    }
+}
+
+/// `¥1,200.50` as `1200.50`.
+fn plain(cell: &str) -> Cow<'_, str> {
+    static AS_SHOWN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^ *-?[¥￥$€£]?-?([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]+)(\.[0-9]+)? *$").expect("a valid pattern")
+    });
+    if AS_SHOWN.is_match(cell) { cell.replace([',', '¥', '￥', '$', '€', '£'], "").into() } else { cell.into() }
+}
+
+fn all_plain(text: &StringArray) -> StringArray {
+    let bytes = text.value_data();
+    if bytes.is_ascii() && memchr::memchr2(b',', b'$', bytes).is_none() {
+        text.clone()
+    } else {
+        text.iter().map(|cell| cell.map(plain)).collect()
     }
 }
 
 /// An error comes with its row.
 pub fn typed(text: &StringArray, column: &Column, zone: &TimeZone) -> Result<ArrayRef, (usize, Error)> {
-    let values = if column.column_type.is_temporal() {
-        let times = text.iter().map(|cell| calendar::parse_as_saved(cell?, zone).map(calendar::to_micros));
-        let times: TimestampMicrosecondArray = times.collect();
-        match column.column_type {
-            ColumnType::Date => Arc::new(times.unary::<_, arrow::datatypes::Date32Type>(calendar::day_of)) as ArrayRef,
-            _ => Arc::new(times),
-        }
-    } else {
-        parse_column(text, column.column_type, Reading::Exact)
+    let (view, Column { name, column_type, .. }) = (View::of(&column.name).0, column);
+    let times = || {
+        TimestampMicrosecondArray::from_iter(
+            text.iter().map(|cell| calendar::parse_as_saved(cell?, zone).map(calendar::to_micros)),
+        )
+    };
+    let values: ArrayRef = match *column_type {
+        ColumnType::Timestamp => Arc::new(times()),
+        ColumnType::Date => Arc::new(times().unary_opt::<_, Date32Type>(|micros| {
+            (micros % calendar::MICROS_PER_DAY == 0).then(|| calendar::day_of(micros))
+        })),
+        other if other.is_numeric() || view == View::Plain => parse_column(&all_plain(text), other, Reading::Exact),
+        other => parse_column(text, other, Reading::Exact),
     };
     let is_unfit = |&row: &usize| values.is_null(row) && !text.value(row).trim().is_empty();
-    let is_strict = values.null_count() > text.null_count() && View::of(&column.name).0 == View::Typed;
-    match is_strict.then(|| (0..text.len()).find(is_unfit)).flatten() {
-        None => Ok(values),
-        Some(row) => {
-            let error =
-                Error::failed(format!("this `{}` is not a {}, as its others are", column.name, column.column_type));
-            Err((
-                row,
-                error.hint(format!(
-                    "if it may be, give the column's type: `read: {{ types: {{ {}: string }} }}`",
-                    column.name
-                )),
-            ))
+    let is_strict = values.null_count() > text.null_count() && view == View::Typed;
+    is_strict.then(|| (0..text.len()).find(is_unfit)).flatten().map_or(Ok(Arc::clone(&values)), |row| {
+        let hint = format!("if it may be, give the column's type, as in `read: {{ types: {{ {name}: string }} }}`");
+        Err((row, Error::failed(format!("this `{name}` is not a {column_type}, as its others are")).hint(hint)))
+    })
+}
+
+/// Each column with the type that its first values suggest, unless it is `declared`. A column that the first rows of JSON
+/// lack may be declared too.
+pub fn columns_of(files: &[(&DataFile, Arc<Records>)], declared: &IndexMap<String, ColumnType>) -> Result<Vec<Column>> {
+    let mut types = IndexMap::<String, Option<ColumnType>>::new();
+    for (file, records) in files {
+        match &**records {
+            Records::Csv(csv) => types.extend(csv.names.iter().map(|name| (name.clone(), None))),
+            Records::Json if types.is_empty() => types.extend(json::keys(file)?.into_iter().map(|name| (name, None))),
+            Records::Json => {}
         }
     }
-}
-
-/// What a file's first rows suggest.
-pub struct Sample {
-    pub rows: usize,
-    columns: Vec<Column>,
-}
-
-impl Sample {
-    pub fn of(file: &DataFile, records: &Records) -> Result<Sample> {
-        let has_text: IndexMap<String, bool> = match records {
-            Records::Csv(csv) => csv.names.iter().map(|name| (name.clone(), false)).collect(),
-            Records::Json => json::keys(text_of(file)?, file)?,
-        };
-        let first = records.cells(text_of(file)?, file, 0, has_text.keys().cloned().collect())?.next().transpose()?;
-        let (cells, lines) = first.unwrap_or_default();
-        let column = |(at, (name, has_text)): (usize, (&String, &bool))| {
-            let suggested = cells.get(at).map(suggested).filter(|found| !has_text || found.is_temporal());
-            Column::new(name, suggested.unwrap_or(ColumnType::String))
-        };
-        Ok(Sample { rows: lines.len(), columns: has_text.iter().enumerate().map(column).collect() })
-    }
-
-    /// A column that the first rows of JSON lack may be named too.
-    pub fn with(mut self, types: &IndexMap<String, ColumnType>) -> Vec<Column> {
-        for (name, column_type) in types {
-            let name = name.to_lowercase();
-            match self.columns.iter_mut().find(|column| column.name == name) {
-                Some(column) => column.column_type = *column_type,
-                None => self.columns.push(Column::new(name, *column_type)),
+    types.extend(declared.iter().map(|(name, column_type)| (name.to_lowercase(), Some(*column_type))));
+    for (file, records) in files {
+        // A column that starts empty is followed as far as it takes, so each round asks for fewer.
+        for is_first_batch in [true, false] {
+            let has = |name: &String| if let Records::Csv(csv) = &**records { csv.names.contains(name) } else { true };
+            let unknown: Vec<String> = types
+                .iter()
+                .filter(|(name, found)| found.is_none() && has(name))
+                .map(|(name, _)| name.clone())
+                .collect();
+            if unknown.is_empty() {
+                break;
+            }
+            for batch in records.cells(text_of(file)?, file, 0, unknown.clone())? {
+                for (name, cells) in unknown.iter().zip(batch?.0) {
+                    types[name] = types[name].or_else(|| suggested(&cells));
+                }
+                if is_first_batch || unknown.iter().all(|name| types[name].is_some()) {
+                    break;
+                }
             }
         }
-        self.columns
     }
+    Ok(types.into_iter().map(|(name, found)| Column::new(name, found.unwrap_or(ColumnType::String))).collect())
+}
+
+fn number_type(numbers: &[&str]) -> ColumnType {
+    let is_padded = |number: &&str| number.len() > 1 && number.starts_with(['0', '+']) && !number.contains('.');
+    // Codes and phone numbers, whose zeros count.
+    if numbers.iter().any(is_padded)
+        && numbers.iter().all(|number| number.len() == numbers[0].len() || number.len() > 6)
+    {
+        return ColumnType::String;
+    }
+    let room = |number: &&str| {
+        let unsigned = number.trim_start_matches(['-', '+']);
+        let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+        let is_plain = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+        match (whole.len(), fraction.len()) {
+            _ if number.parse::<i64>().is_ok() => 0,
+            (..=18, ..=10) if is_plain => 1,
+            (..=28, ..=10) if is_plain => 2,
+            (_, 0) if is_plain => 4,
+            _ => 3,
+        }
+    };
+    [ColumnType::BigInt, FRACTION, ColumnType::Decimal(38, 10), ColumnType::Double, ColumnType::String]
+        [numbers.iter().map(room).max().unwrap_or(0)]
 }
 
 /// The type of at least half the values, so that a few bad ones are reported rather than turning numbers into text.
-fn suggested(cells: &StringArray) -> ColumnType {
+fn suggested(cells: &StringArray) -> Option<ColumnType> {
+    let cells = all_plain(cells);
     let values: Vec<&str> = cells.iter().flatten().map(str::trim).filter(|cell| !cell.is_empty()).collect();
     let most = |is_kind: &dyn Fn(&str) -> bool| {
-        let found: Vec<&str> = values.iter().copied().filter(|value| is_kind(value)).collect();
-        (!found.is_empty() && 2 * found.len() >= values.len()).then_some(found)
+        Some(Vec::from_iter(values.iter().copied().filter(|value| is_kind(value))))
+            .filter(|found| 2 * found.len() >= values.len())
     };
-    if let Some(numbers) = most(&number::is_number) {
-        let shape = |number: &str| {
-            let unsigned = number.trim_start_matches('-');
-            let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-            let is_plain = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-            match fraction.len() {
-                // A code, whose zeros count, or a phone number.
-                0 if whole.len() > 1 && whole.starts_with(['0', '+']) || whole.len() > 38 => 4,
-                0 if number.parse::<i64>().is_ok() => 0,
-                0 if is_plain => 2,
-                ..=10 if is_plain && whole.len() <= 18 => 1,
-                _ => 3,
-            }
-        };
-        let types = [ColumnType::BigInt, FRACTION, ColumnType::Decimal(38, 0), ColumnType::Double, ColumnType::String];
-        types[numbers.into_iter().map(shape).max().unwrap_or(0)]
+    values.first()?;
+    Some(if let Some(numbers) = most(&number::is_number) {
+        number_type(&numbers)
     } else if let Some(times) = most(&|value| calendar::parse_as_saved(value, &TimeZone::UTC).is_some()) {
         if times.iter().any(|time| time.contains(':')) { ColumnType::Timestamp } else { ColumnType::Date }
     } else if most(&|value| ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word))).is_some() {
         ColumnType::Boolean
     } else {
         ColumnType::String
-    }
+    })
 }
 
 #[cfg(test)]
@@ -152,17 +186,23 @@ mod tests {
             ("1|-2|n/a|", "bigint"),
             ("1|2.50", "decimal(28,10)"),
             ("1|1e3", "double"),
-            ("1|12345678901234567890", "decimal(38,0)"),
+            ("1|12345678901234567890", "decimal(38,10)"),
             ("100|007", "string"),
             ("+8613812345678", "string"),
             ("2024/1/5|2024-01-15", "date"),
             ("2024/1/5 9:05|soon", "timestamp"),
             ("TRUE|false", "boolean"),
             ("a|b|1", "string"),
-            ("", "string"),
+            ("05|100", "bigint"),
+            ("¥1,200.50|$3", "decimal(28,10)"),
+            ("1,2|3,4", "string"),
         ];
         for (values, expected) in cases {
-            assert_eq!(suggested(&StringArray::from_iter_values(values.split('|'))).to_string(), expected, "{values}");
+            assert_eq!(
+                suggested(&StringArray::from_iter_values(values.split('|'))).unwrap().to_string(),
+                expected,
+                "{values}"
+            );
         }
     }
 }

@@ -4,14 +4,17 @@ use std::rc::Rc;
 
 use serde_json::json;
 
+use super::keys::Key;
 use super::{Check, Finding, Plan, rule_keys};
 use crate::connect::Row;
 use crate::error::Result;
 use crate::project::yaml::Number;
 use crate::quality::figure::{Bounds, Figure, Tolerance};
+use crate::quality::masking::Masker;
 use crate::quality::samples::Examples;
 use crate::quality::scope::Scope;
 use crate::quality::written::Names;
+use crate::sensitive::hide;
 
 rule_keys!(
     /// The number of rows is within bounds. `tolerate` widens each by an amount, or by a percentage of it.
@@ -42,12 +45,29 @@ rule_keys!(
 pub struct Limits {
     allowed: Bounds,
     shown: String,
+    hides_figure: bool,
 }
 
 impl Limits {
     pub fn read(min: &Option<Number>, max: &Option<Number>, tolerance: &Tolerance, scope: &Scope) -> Result<Limits> {
         let written = Bounds::read(min, max, &scope.variables)?;
-        Ok(Limits { allowed: written.widened(tolerance)?, shown: format!("{written}{}", tolerance.remark(false)) })
+        Ok(Limits {
+            allowed: written.widened(tolerance)?,
+            shown: format!("{written}{}", tolerance.remark(false)),
+            hides_figure: false,
+        })
+    }
+
+    /// For the figure that this SQL gives.
+    pub fn of(self, sql: &str, scope: &Scope) -> Limits {
+        Limits { hides_figure: scope.reveals(sql), ..self }
+    }
+
+    fn show(&self, figure: Option<&Figure>) -> String {
+        figure.map_or(
+            "NULL".into(),
+            |figure| if self.hides_figure { hide(&figure.to_string()) } else { figure.to_string() },
+        )
     }
 
     fn contain(&self, figure: Option<&Figure>) -> Result<bool> {
@@ -57,11 +77,12 @@ impl Limits {
     pub fn finding<'a>(self, cell: Option<&str>, is_empty: bool) -> Result<Finding<'a>> {
         let figure = Figure::found(cell)?;
         let holds = self.contain(figure.as_ref())? || figure.is_none() && is_empty;
-        let shown = figure.as_ref().map_or("NULL".into(), Figure::to_string);
+        let (shown, is_null) = (self.show(figure.as_ref()), figure.is_none());
+        let figure = figure.filter(|_| !self.hides_figure);
         Ok(Finding {
             holds,
             message: format!("it is {shown}, and must be {}", self.shown),
-            doubt: (holds && figure.is_none() && !is_empty).then(|| "NULL shows nothing".into()),
+            doubt: (holds && is_null && !is_empty).then(|| "NULL shows nothing".into()),
             figures: json!({ "value": figure.as_ref().map(Figure::json) }),
             figure,
             allowed: self.allowed,
@@ -87,56 +108,54 @@ impl Check for RowCount {
 
 impl Aggregate {
     fn by_group<'a>(&'a self, by: &'a [String], limits: Limits, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
-        let exact = |name: &String| {
-            scope.exactly_as(name, super::keys::common_type(scope.column(name)?.1, scope.column(name)?.1))
-        };
-        let keys = by.iter().map(exact).collect::<Result<Vec<_>>>()?.join(", ");
+        let keys = Key::own(scope, by)?.list();
         let query = format!("SELECT {}, {keys} {} GROUP BY {keys}", scope.expression(&self.sql)?, scope.rows()?);
-        let queries = vec![(Rc::clone(&scope.site), query.clone())];
-        let shown = limits.shown.clone();
-        // Gives the number of groups, and hands on those that are out of bounds.
-        let strays = move |each: &mut dyn FnMut(Row) -> Result<()>| {
-            let mut groups = 0;
-            scope.site.each_row(&query, |row| {
-                groups += 1;
-                if limits.contain(Figure::found(row.get(0))?.as_ref())? { Ok(()) } else { each(row) }
+        let (queries, shown) = (vec![(Rc::clone(&scope.site), query.clone())], limits.shown.clone());
+        // Hands on the groups that are out of bounds, as they are shown. Counts all groups, and those whose figure is NULL.
+        let strays = move |masker: &Masker, each: &mut dyn FnMut(Row) -> Result<()>| {
+            let (mut groups, mut nulls) = (0u64, 0);
+            scope.site.each_row(&query, |Row(cells)| {
+                let figure = Figure::found(cells[0].as_deref())?;
+                (groups, nulls) = (groups + 1, nulls + u64::from(figure.is_none()));
+                let keys = by.iter().zip(&cells[1..]).map(|(name, cell)| masker.cell(name, cell.as_deref()));
+                if limits.contain(figure.as_ref())? {
+                    Ok(())
+                } else {
+                    each(Row(keys.chain([Some(limits.show(figure.as_ref()))]).collect()))
+                }
             })?;
-            Ok(groups)
+            Ok((groups, nulls))
         };
         let judge = move |measured: super::Measured| {
-            let (mut failing, mut first) = (0, None);
-            let groups: u64 = strays(&mut |row| (failing += 1, first.get_or_insert(row), Ok(())).2)?;
-            let masker = scope.masker()?;
-            let example = first.map(|row| {
-                let keys = by.iter().enumerate().map(|(at, name)| {
-                    format!("{name}={}", masker.cell(name, row.get(at + 1)).unwrap_or("NULL".into()))
-                });
-                format!(
-                    ", such as {} with {}",
-                    keys.collect::<Vec<_>>().join(" "),
-                    Figure::read(row.text(0)).map_or("NULL".into(), |figure| figure.to_string())
-                )
-            });
+            let (mut failing, mut example) = (0u64, None);
+            let describe = |row: &Row| {
+                let keys: String = by
+                    .iter()
+                    .enumerate()
+                    .map(|(at, name)| format!("{name}={} ", row.get(at).unwrap_or("NULL")))
+                    .collect();
+                format!(", such as {keys}with {}", row.text(by.len()))
+            };
+            let (groups, nulls) = strays(&scope.masker(), &mut |row| {
+                failing += 1;
+                example.get_or_insert_with(|| describe(&row));
+                Ok(())
+            })?;
             let examples: Examples = Box::new(move |masker, most, each| {
-                let (names, mut room) = ([&[self.sql.clone()], by].concat(), most.unwrap_or(usize::MAX));
-                let mut hand_on = |Row(cells)| {
-                    let Some(left) = room.checked_sub(1) else { return Ok(()) };
-                    room = left;
-                    let keys = by.iter().zip(&cells[1..]).map(|(name, cell)| masker.cell(name, cell.as_deref()));
-                    each(&names, Row([cells[0].clone()].into_iter().chain(keys).collect()))
-                };
-                strays(&mut hand_on).map(drop)
+                let (names, mut room) = ([by, std::slice::from_ref(&self.sql)].concat(), 0..most.unwrap_or(usize::MAX));
+                strays(masker, &mut |row| room.next().map_or(Ok(()), |_| each(&names, row))).map(drop)
             });
+            let no_rows =
+                (groups == 0 && !measured.is_empty).then(|| "it checked no row, since none meets its filter".into());
             Ok(Finding {
                 holds: failing == 0,
                 message: format!(
                     "{failing} of {groups} groups are out of bounds{}; each must be {shown}",
                     example.unwrap_or_default()
                 ),
-                doubt: (groups == 0 && !measured.is_empty)
-                    .then(|| "it checked no row, since none meets its filter".into()),
+                doubt: no_rows.or((nulls > 0).then(|| format!("it is NULL in {nulls} groups"))),
                 figures: json!({ "checked": groups, "failing": failing }),
-                figure: Some(Figure::from(failing)),
+                figure: Some(failing.into()),
                 examples: Some(examples),
                 ..Finding::default()
             })
@@ -151,7 +170,7 @@ impl Check for Aggregate {
     }
 
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
-        let limits = Limits::read(&self.min, &self.max, &self.tolerate, scope)?;
+        let limits = Limits::read(&self.min, &self.max, &self.tolerate, scope)?.of(&self.sql, scope);
         match &self.by {
             Some(by) => self.by_group(&by.0, limits, scope),
             None => Plan::new(vec![scope.aggregates([self.sql.as_str()])?], |measured| {

@@ -36,12 +36,15 @@ impl Sql {
             scope.table.all_columns().map(|column| scope.dialect().quote_name(&column.name)).collect();
         let columns = if scope.is_text_file() { columns.join(", ") } else { "*".into() };
         let rows = [("rows".into(), format!("(SELECT {columns} {})", scope.rows()?))];
-        Wrappable::of(&scope.variables.with(&rows).fill(written)?, &scope.dialect().lexicon())
+        Wrappable::of(&scope.statement(written, &scope.variables.with(&rows))?, &scope.dialect().lexicon())
     }
 
-    fn for_a_figure<'a>(&self, query: Wrappable, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
-        let (limits, query) =
-            (Limits::read(&self.min, &self.max, &self.tolerate, scope)?, format!("{}{}", query.with, query.select));
+    fn for_a_figure<'a>(&self, written: &str, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let query = self.query(written, scope)?;
+        let (limits, query) = (
+            Limits::read(&self.min, &self.max, &self.tolerate, scope)?.of(written, scope),
+            format!("{}{}", query.with, query.select),
+        );
         let queries = vec![(Rc::clone(&scope.site), query.clone())];
         let judge = move |measured: Measured| {
             let mut found = None;
@@ -55,7 +58,8 @@ impl Sql {
         Ok(Plan { queries, ..Plan::new(Vec::new(), judge)? })
     }
 
-    fn for_failing_rows<'a>(&'a self, query: Wrappable, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+    fn for_failing_rows<'a>(&'a self, written: &'a str, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        let query = self.query(written, scope)?;
         let (tolerance, mut probes, mut queries) =
             (self.tolerate.for_counting()?, vec![scope.counts(&["*"])?], Vec::new());
         match query.with.is_empty() {
@@ -71,13 +75,15 @@ impl Sql {
             }
             let (rows, failing) = (measured.count(0)?, measured.count(1)?);
             let examples: Examples = Box::new(move |masker, most, each| {
+                let reads_personal = masker.is_named_in(written);
                 scope.site.named_rows(&scope.site.first_rows(&query.inside("*"), most), &mut |names, row| {
-                    each(names, masker.row(names, &row))
+                    each(names, masker.row_of_query(names, &row, reads_personal))
                 })
             });
             Ok(Finding {
                 holds: tolerance.allows(failing, rows),
                 message: format!("it gives {failing} failing rows{}", tolerance.remark(failing > 0)),
+                doubt: (rows == 0 && !measured.is_empty).then(|| "no row meets its filter".into()),
                 figures: serde_json::json!({ "checked": rows, "failing": failing }),
                 figure: Some(failing.into()),
                 allowed: Bounds { min: None, max: Some(tolerance.of(&rows.into()).into()) },
@@ -97,10 +103,8 @@ impl Check for Sql {
 
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
         match (&self.failing_rows, &self.figure) {
-            (None, Some(figure)) => self.for_a_figure(self.query(figure, scope)?, scope),
-            (Some(rows), None) if self.min.is_none() && self.max.is_none() => {
-                self.for_failing_rows(self.query(rows, scope)?, scope)
-            }
+            (None, Some(figure)) => self.for_a_figure(figure, scope),
+            (Some(rows), None) if self.min.is_none() && self.max.is_none() => self.for_failing_rows(rows, scope),
             _ => Err(Error::invalid("it needs either `failing_rows`, or `figure` with `min` or `max`")),
         }
     }

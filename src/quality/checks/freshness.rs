@@ -14,8 +14,8 @@ use crate::quality::scope::{Scope, one_if};
 use crate::value::calendar;
 
 rule_keys!(
-    /// The newest time is near the end of the business date, in the project's zone. Future values are left out, with a
-    /// warning. `tolerate` adds seconds to `within`, or a percentage of it.
+    /// The newest time is near the end of the business date, in the project's zone. Values in the future, or more than a day
+    /// after that end, are left out, with a warning. `tolerate` adds seconds to `within`, or a percentage of it.
     Freshness {
         /// Times, dates, or text that spells them. A date stands for its whole day.
         column: String,
@@ -30,6 +30,9 @@ impl Check for Freshness {
     }
 
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
+        if self.within.0.parse::<f64>().is_ok() {
+            return Err(Error::invalid("`within` needs a unit, as in 2h"));
+        }
         let within = BigDecimal::from(parse_duration(&self.within.0)?.as_secs());
         let allowed = Bounds { min: None, max: Some(within.into()) }.widened(&self.tolerate)?;
         let ((column, stored), zone) = (scope.column(&self.column)?, scope.project().zone());
@@ -37,8 +40,13 @@ impl Check for Freshness {
             return Err(Error::invalid(format!("`{}` is a {stored}, not a time", self.column)));
         }
         let time = scope.column_as(&self.column, ColumnType::Timestamp)?;
-        // One mistyped year would otherwise keep a table fresh for ever.
-        let present = zone.to_datetime(Timestamp::now()).max(scope.date.end()).with().subsec_nanosecond(0).build();
+        // One mistyped year would otherwise keep a table fresh for ever. A snapshot that is taken at night has some of the next day.
+        let present = zone
+            .to_datetime(Timestamp::now())
+            .clamp(scope.date.end(), scope.date.end().saturating_add(1.day()))
+            .with()
+            .subsec_nanosecond(0)
+            .build();
         let present = scope.literal(&calendar::timestamp_text(present.map_err(Error::bug)?), ColumnType::Timestamp)?;
         let is_past = format!("{time} <= {present}");
         let (newest, past) = (format!("CASE WHEN {is_past} THEN {time} END"), one_if(&is_past));
@@ -46,7 +54,7 @@ impl Check for Freshness {
         Plan::new(vec![probe], move |measured| {
             let (times, newest) = (measured.count(2)?, calendar::parse(measured.figures.text(0).as_bytes()));
             let (future, unreadable) = (times - measured.count(1)?, measured.count(3)? - times);
-            let doubts = [(future, "lie in the future"), (unreadable, "are not times")];
+            let doubts = [(future, "lie in the future"), (unreadable, "are not times such as 2024-01-15 08:00:00")];
             let doubts: Vec<_> = doubts
                 .iter()
                 .filter(|(count, _)| *count > 0)
@@ -71,8 +79,11 @@ impl Check for Freshness {
             let seconds = BigDecimal::new(age.as_micros().into(), 6).into();
             finding.holds = finding.allowed.contain(&seconds)?;
             let (newest, tolerated) = (calendar::timestamp_text(newest), self.tolerate.remark(false));
-            finding.message =
-                format!("the newest is {newest}, {age:#} before the date's end; {} allowed{tolerated}", self.within.0);
+            finding.message = format!(
+                "the newest is {newest}, {age:#} before the date's end in {}; {} allowed{tolerated}",
+                zone.iana_name().unwrap_or("the system's zone"),
+                self.within.0
+            );
             finding.figures["age_seconds"] = age.as_secs().into();
             Ok(Finding { figure: Some(seconds), ..finding })
         })

@@ -1,6 +1,6 @@
 //! Rules that hold a figure to its own past: `change` and `anomaly`.
 
-use bigdecimal::{BigDecimal, Zero};
+use bigdecimal::{BigDecimal, RoundingMode, Zero};
 use jiff::ToSpan;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,13 +8,12 @@ use serde_json::json;
 
 use super::{Check, Finding, Plan, rule_keys};
 use crate::error::{Error, Result};
-use crate::quality::baseline::{Metric, Point};
+use crate::quality::baseline::{MOST_STEPS, Metric, Point, Window};
 use crate::quality::figure::{Bounds, Figure};
 use crate::quality::forecast::{self, FEWEST_POINTS};
 use crate::quality::scope::Scope;
 
 const ROW_COUNT: &str = "count(*)";
-const MOST_DAYS: u16 = 366;
 
 rule_keys!(
     /// A figure has not moved far from an earlier date's. `tolerate` is how far it may: an amount, or a percentage of the
@@ -22,12 +21,12 @@ rule_keys!(
     Change {
         /// An aggregate. By default, `count(*)`.
         sql: Option<String>,
-        /// `yesterday` is the default. Where that date failed or has no data, the one before stands in, up to seven times.
+        /// `yesterday` is the default. Where that date failed or has no data, the last good one before it stands in.
         /// For an hourly date, all but `last_hour` mean the same hour of those days.
         #[serde(default)]
         against: Against,
         /// How many days an `average` is of. The default is 7.
-        days: Option<u16>,
+        days: Option<usize>,
         /// Which way a move breaks the rule. The default is `both`.
         #[serde(default)]
         direction: Direction,
@@ -41,7 +40,7 @@ rule_keys!(
         /// An aggregate. By default, `count(*)`.
         sql: Option<String>,
         /// How far back it looks. The default is 56.
-        days: Option<u16>,
+        days: Option<usize>,
         /// How many times its usual error the figure may be off by. The default is 4.
         deviations: Option<f64>,
         /// Which way a move breaks the rule. The default is `both`.
@@ -78,17 +77,10 @@ struct Expectation {
     source: String,
 }
 
-/// Which earlier dates are looked at, and how many good ones are enough.
-struct Window {
-    step: jiff::Span,
-    steps: u16,
-    wanted: usize,
-}
-
-fn days(written: Option<u16>, usual: u16, fewest: u16) -> Result<Window> {
+fn days(written: Option<usize>, usual: usize, needed: usize) -> Result<Window> {
     match written.unwrap_or(usual) {
-        steps if (fewest..=MOST_DAYS).contains(&steps) => Ok(Window { step: 1.day(), steps, wanted: steps.into() }),
-        _ => Err(Error::invalid(format!("`days` runs from {fewest} to {MOST_DAYS}"))),
+        steps if (needed..=MOST_STEPS).contains(&steps) => Ok(Window { step: 1.day(), steps, wanted: steps, needed }),
+        _ => Err(Error::invalid(format!("`days` runs from {needed} to {MOST_STEPS}"))),
     }
 }
 
@@ -101,12 +93,12 @@ fn plan<'a>(
     expect: impl FnOnce(&[Point]) -> Option<Expectation> + 'a,
 ) -> Result<Plan<'a>> {
     let metric = Metric { scope, sql: sql.unwrap_or(ROW_COUNT) };
+    scope.refuse_revealing(metric.sql)?;
     Plan::new(vec![metric.probe(scope)?], move |measured| {
         let Some(figure) = Figure::found(measured.figures.get(1))? else {
             return Ok(Finding { holds: measured.is_empty, message: "it is NULL".into(), ..Finding::default() });
         };
-        let dates = std::iter::successors(Some(scope.date), |date| Some(date.shifted(-window.step))).skip(1);
-        let mut history = metric.history(&dates.take(window.steps.into()).collect::<Vec<_>>(), window.wanted)?;
+        let mut history = metric.history(&window)?;
         history.kept.push(metric.kept(scope, &figure)?);
         let mut finding = Finding {
             holds: true,
@@ -119,7 +111,10 @@ fn plan<'a>(
                     0 => "there is no history to compare it with, stored or in earlier partitions".into(),
                     some => format!("it has only {some} earlier dates to compare with, and needs {FEWEST_POINTS}"),
                 };
-                (finding.message, finding.doubt) = (format!("it is {figure}"), Some(found));
+                (finding.message, finding.doubt) = (
+                    format!("it is {figure}"),
+                    Some([found].into_iter().chain(history.doubt).collect::<Vec<_>>().join("; ")),
+                );
             }
             Some(Expectation { centre, allowed: Bounds { min, max }, source }) => {
                 let allowed = Bounds {
@@ -129,8 +124,16 @@ fn plan<'a>(
                 let change =
                     (!centre.value.is_zero()).then(|| 100.0 * (figure.float() - centre.float()) / centre.float().abs());
                 let moved = change.map(|percent| format!("{percent:+.1}% ")).unwrap_or_default();
-                let shown = |bound: &Option<Figure>| bound.as_ref().map(Figure::shortened);
-                let must = Bounds { min: shown(&allowed.min), max: shown(&allowed.max) };
+                // A count cannot lie between two whole numbers.
+                let is_whole =
+                    history.points.iter().all(|(_, earlier)| earlier.value.is_integer()) && figure.value.is_integer();
+                let shown = |bound: &Figure, inwards| {
+                    if is_whole { bound.with(bound.value.with_scale_round(0, inwards)) } else { bound.shortened() }
+                };
+                let must = Bounds {
+                    min: allowed.min.as_ref().map(|min| shown(min, RoundingMode::Ceiling)),
+                    max: allowed.max.as_ref().map(|max| shown(max, RoundingMode::Floor)),
+                };
                 finding.message =
                     format!("it is {figure}, {moved}against {} {source}, and must be {must}", centre.shortened());
                 (finding.figures["baseline"], finding.figures["change_percent"]) =
@@ -154,7 +157,7 @@ impl Check for Change {
     }
 
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
-        let latest = |step| Window { step, steps: 8, wanted: 1 };
+        let latest = |step| Window { step, steps: 8, wanted: 1, needed: 1 };
         let window = match self.against {
             Against::Average => days(self.days, 7, 1)?,
             _ if self.days.is_some() => return Err(Error::invalid("`days` is for `against: average`")),
@@ -186,7 +189,7 @@ impl Check for Anomaly {
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
         let deviations = Some(self.deviations.unwrap_or(4.0)).filter(|times| *times > 0.0 && *times <= 100.0);
         let deviations = deviations.ok_or_else(|| Error::invalid("`deviations` is above 0, and up to 100"))?;
-        plan(scope, self.sql.as_deref(), days(self.days, 56, FEWEST_POINTS as u16)?, self.direction, move |points| {
+        plan(scope, self.sql.as_deref(), days(self.days, 56, FEWEST_POINTS)?, self.direction, move |points| {
             let days_before = |point: &Point| scope.date.start().duration_since(point.0.start()).as_hours() / 24;
             let found =
                 forecast::of(&points.iter().map(|point| (-days_before(point), point.1.float())).collect(), deviations)?;

@@ -5,19 +5,6 @@ use crate::model::ColumnType;
 use crate::quality::samples::{self, Examples};
 use crate::quality::scope::Scope;
 
-/// The type in which two keys are equal if they mean the same. Hive would compare text with a number as doubles, in
-/// which long ids collide.
-pub fn common_type(left: ColumnType, right: ColumnType) -> ColumnType {
-    match (left.as_decimal(), right.as_decimal()) {
-        _ if left == right && !left.is_text() && left != ColumnType::Void => left,
-        _ if left.is_integer() && right.is_integer() => ColumnType::BigInt,
-        (Some((_, left)), Some((_, right))) => ColumnType::Decimal(38, left.max(right)),
-        _ if left.is_numeric() && right.is_numeric() => ColumnType::Double,
-        _ if left.is_temporal() && right.is_temporal() => ColumnType::Timestamp,
-        _ => ColumnType::String,
-    }
-}
-
 pub struct Key {
     pub values: Vec<String>,
     /// The condition that a row has a key.
@@ -32,6 +19,25 @@ impl Key {
             values: values.collect::<Result<_>>()?,
             is_present: present.collect::<Result<Vec<_>>>()?.join(" AND "),
         })
+    }
+
+    /// For a key that is compared only with itself.
+    pub fn own(scope: &Scope, columns: &[String]) -> Result<Key> {
+        let types = columns.iter().map(|name| scope.column(name).map(|(_, stored)| stored.shared_with(stored)));
+        Key::of(scope, columns, &types.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// One in which NULL is a value. For a server it is spelt without NULLs, which a join on `=` would lose.
+    pub fn with_nulls(self, scope: &Scope) -> Key {
+        let spelt = |value: &String| {
+            [
+                format!("coalesce({}, '')", scope.dialect().exact_text(value)),
+                format!("CASE WHEN ({value}) IS NULL THEN 1 ELSE 0 END"),
+            ]
+        };
+        let values =
+            if scope.site.lake().is_some() { self.values } else { self.values.iter().flat_map(spelt).collect() };
+        Key { values, is_present: "1 = 1".into() }
     }
 
     pub fn list(&self) -> String {
@@ -61,7 +67,7 @@ impl Key {
         scope: &'a Scope<'a>,
         rest: impl Fn(Option<usize>) -> String + 'a,
     ) -> Result<Examples<'a>> {
-        let columns = samples::shown_columns(scope)?;
+        let columns = samples::shown_columns(scope);
         let inner: String = columns.iter().enumerate().map(|(at, column)| format!(", {column} AS c{at}")).collect();
         let outer: Vec<_> = (0..columns.len()).map(|at| format!("c.c{at}")).collect();
         let rows = format!(

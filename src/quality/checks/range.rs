@@ -41,6 +41,9 @@ fn compared_as(stored: ColumnType, bounds: &Bounds) -> Result<ColumnType> {
     Ok(match (stored, bounds.are_times()) {
         (ColumnType::Void, false) => ColumnType::Decimal(38, places),
         (_, true) if stored.is_text() || stored.is_temporal() || stored == ColumnType::Void => ColumnType::Timestamp,
+        (_, false) if stored.is_text() && each().any(|bound| bound.value.normalized().digits() > 15) => {
+            ColumnType::Decimal(38, places.max(9))
+        }
         (_, false) if stored.is_text() => ColumnType::Double,
         (ColumnType::Float | ColumnType::Double, false) => stored,
         (_, false) if let Some((_, scale)) = stored.as_decimal() => {
@@ -76,8 +79,8 @@ impl Check for Range {
         }
         conditions.extend(dialect.decimal_is_number(&value).filter(|_| matches!(stored, ColumnType::Decimal(..))));
         let sides = [("below", &bounds.min), ("above", &bounds.max)];
-        let unreadable =
-            stored.is_text().then(|| format!("not {}", if bounds.are_times() { "times" } else { "numbers" }));
+        let unreadable = (stored.is_text() || matches!(stored, ColumnType::Float | ColumnType::Double))
+            .then(|| format!("not {}", if bounds.are_times() { "times" } else { "numbers" }));
         let sides: Vec<_> = sides
             .iter()
             .filter_map(|(side, bound)| Some(format!("{side} {}", bound.as_ref()?)))

@@ -8,7 +8,7 @@ use crate::error::{At, Result};
 use crate::model::ColumnType;
 use crate::quality::figure::{Bounds, Figure};
 use crate::quality::rules::Source;
-use crate::quality::scope::Scope;
+use crate::quality::scope::{Scope, words};
 use crate::quality::written::{Pairs, Shortened};
 
 rule_keys!(
@@ -17,7 +17,7 @@ rule_keys!(
     Reconcile by "with" {
         /// A table's name, or its keys as below. The rule's own `filter` does not apply to it.
         with: Shortened<Source>,
-        /// Aggregates, or a map from each of ours to theirs. By default, `count(*)`. NULL counts as 0.
+        /// Aggregates, or a map from each of ours to theirs. By default, `count(*)`. NULL counts as 0, with a warning if both are.
         figures: Option<Pairs>,
     }
 );
@@ -25,7 +25,7 @@ rule_keys!(
 /// How far rounding can move an aggregate of these rows, as a share of it. Adding floats in another order gives another sum.
 fn rounding(scope: &Scope, aggregate: &str, rows: u64) -> f64 {
     let aggregate = aggregate.to_lowercase();
-    let words = aggregate.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let words = words(&aggregate);
     let error = |word| match scope.table.column(word).map(|column| column.column_type) {
         Ok(ColumnType::Float) => f64::from(f32::EPSILON) + rows as f64 * f64::EPSILON,
         Ok(ColumnType::Double) => rows as f64 * f64::EPSILON,
@@ -45,6 +45,7 @@ impl Check for Reconcile {
         let other = scope.beside(self.with.0.clone(), true).at("with")?;
         let pairs: Vec<_> =
             self.figures.as_ref().map_or(vec![("count(*)", "count(*)")], |pairs| pairs.both().collect());
+        pairs.iter().try_for_each(|(ours, theirs)| scope.refuse_revealing(ours).and(other.refuse_revealing(theirs)))?;
         let probes = vec![
             scope.aggregates(pairs.iter().map(|pair| pair.0))?,
             other.aggregates(pairs.iter().map(|pair| pair.1))?,
@@ -74,7 +75,9 @@ impl Check for Reconcile {
                 }
                 finding.holds &= agree;
             }
-            let doubt = (rows + their_rows == 0 && !measured.is_empty).then(|| "neither side has a row".into());
+            let are_null = |at: usize| [at, their_start + at].iter().all(|at| measured.figures.get(*at).is_none());
+            let is_idle = rows + their_rows == 0 || (1..their_start).any(are_null);
+            let doubt = (is_idle && !measured.is_empty).then(|| "neither side has a value".into());
             Ok(Finding { message: messages.join("; ") + &self.tolerate.remark(!finding.holds), doubt, ..finding })
         })
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::{Key, common_type};
+use super::keys::Key;
 use super::tally::{RowTest, Tally};
 use super::{Check, Finding, Measured, Plan, rule_keys};
 use crate::error::{Error, Result};
@@ -98,7 +98,7 @@ impl Check for References {
         let types = ours
             .iter()
             .zip(theirs)
-            .map(|(ours, theirs)| Ok(common_type(scope.column(ours)?.1, parent.column(theirs)?.1)));
+            .map(|(ours, theirs)| Ok(scope.column(ours)?.1.shared_with(parent.column(theirs)?.1)));
         let types: Vec<ColumnType> = types.collect::<Result<_>>()?;
         let (key, parent_key) = (Key::of(scope, ours, &types)?, Key::of(&parent, theirs, &types)?);
         let complaint = format!("have no match in {}", parent.name);

@@ -1,13 +1,13 @@
 //! The plainer rules that each row keeps or breaks by itself.
 
 use super::tally::RowTest;
-use super::{Check, Plan, rule_keys};
+use super::{Check, Finding, Plan, rule_keys};
 use crate::connect::dialects;
 use crate::error::{Error, Result};
 use crate::model::ColumnType;
 use crate::project::yaml::{Number, Scalar};
 use crate::quality::figure::Bounds;
-use crate::quality::scope::Scope;
+use crate::quality::scope::{Scope, has_subquery, one_if, words};
 use crate::quality::written::Names;
 
 /// Anything but the spaces of every script, and the marks of no width that pasted text brings.
@@ -146,6 +146,23 @@ impl Check for Condition {
 
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
         let holds = scope.expression(&self.sql)?;
-        RowTest { checked: Some(holds.clone()), holds, complaint: "break it".into() }.plan(scope, &self.tolerate)
+        let mut plan = RowTest { checked: Some(holds.clone()), holds: holds.clone(), complaint: "break it".into() }
+            .plan(scope, &self.tolerate)?;
+        let named: Vec<_> = words(&self.sql).filter_map(|word| scope.table.column(word).ok()).collect();
+        if !named.iter().any(|column| column.column_type.is_text()) || has_subquery(&self.sql) {
+            return Ok(plan);
+        }
+        // Hive's NULL for text that it cannot read as a number would pass for a missing value.
+        let present: String =
+            named.iter().map(|column| format!("{} IS NOT NULL AND ", scope.stored(column).0)).collect();
+        plan.probes.push(scope.counts(&[&one_if(&format!("{present}{holds} IS NULL"))])?);
+        Plan::new(plan.probes, move |measured| {
+            let unreadable = measured.count(measured.figures.0.len() - 1)?;
+            let finding = (plan.judge)(measured)?;
+            let doubt = (unreadable > 0).then(|| {
+                format!("it is NULL in {unreadable} rows whose values are not; does it compare text with a number?")
+            });
+            Ok(Finding { doubt: doubt.or(finding.doubt), ..finding })
+        })
     }
 }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Check, Finding, Plan, rule_keys};
+use crate::connect::dialects::listed_type;
 use crate::error::{Error, Result};
 use crate::os::digest;
 use crate::quality::baseline::{self, Kept};
@@ -59,6 +60,14 @@ fn is_of_type(found: &str, expected: &str) -> bool {
     }
 }
 
+/// A text file's type is only what its values suggest.
+fn may_be_of_type(found: &str, expected: &str) -> bool {
+    let (found, expected) = (listed_type(found), listed_type(expected));
+    expected.is_text()
+        || found.shared_with(expected) == expected
+        || found.is_numeric() && expected.is_numeric() && !expected.is_integer()
+}
+
 /// By lower-case name. A type is empty where any will do.
 type Columns = IndexMap<String, String>;
 
@@ -98,20 +107,32 @@ impl Check for Schema {
             let found: Columns =
                 table.all_columns().map(|column| (column.name.to_lowercase(), table.spelt_type(column))).collect();
             let (mut broken, mut finding) = (indexmap::IndexSet::new(), Finding::default());
+            broken.extend(
+                scope.files.iter().flat_map(|files| files.lacking.values().chain(files.retyped.values())).cloned(),
+            );
             if let Some(Pairs(listed)) = &self.columns {
                 let listed = listed
                     .iter()
                     .map(|(name, spelt)| (name.to_lowercase(), spelt.clone().unwrap_or_default()))
                     .collect();
-                let (wrong, others) = differences(&found, &listed, is_of_type, "must be");
+                let (wrong, others) = differences(
+                    &found,
+                    &listed,
+                    if scope.is_text_file() { may_be_of_type } else { is_of_type },
+                    "must be",
+                );
                 let others = others
                     .iter()
                     .filter(|name| self.exact && !table.partition_columns().iter().any(|key| key.name == **name));
                 broken.extend(wrong.into_iter().chain(others.map(|name| format!("`{name}` is not listed"))));
             }
             if watches_drift {
-                let key = digest(["columns", &scope.name]);
-                if let Some(earlier) = baseline::undated(&scope.gate.context.state, &key)? {
+                // A table has one set of columns for all its dates. Each date's files have their own.
+                let (key, date) = (
+                    digest(["columns", &scope.name]),
+                    (scope.files.is_some() && scope.name.contains("${")).then_some(scope.date),
+                );
+                if let Some(earlier) = baseline::last_kept(&scope.gate.context.state, &key, date)? {
                     let (wrong, new) =
                         differences(&found, &serde_json::from_str(&earlier)?, |now, before| now == before, "was");
                     let new: Vec<_> = new.iter().map(|name| format!("`{name}` is new")).collect();
@@ -127,7 +148,8 @@ impl Check for Schema {
                     .collect();
                 finding.kept.push(Kept {
                     key,
-                    date: None,
+                    date,
+                    needs_a_pass: true,
                     figure: serde_json::to_string(&kept)?,
                     version: String::new(),
                 });

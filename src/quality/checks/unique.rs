@@ -1,6 +1,6 @@
 //! `unique`. Tools disagree on what a duplicate is, so each count is given by name.
 
-use super::keys::{Key, common_type};
+use super::keys::Key;
 use super::tally::Tally;
 use super::{Check, Finding, Plan, rule_keys};
 use crate::error::Result;
@@ -30,7 +30,7 @@ impl Unique {
         let examples = samples::whole_rows(scope, move |most| {
             let (keys, order) =
                 most.map_or(("NULL".into(), String::new()), |most| (most.to_string(), format!(" ORDER BY {order}")));
-            let columns = samples::shown_columns(scope)?.join(", ");
+            let columns = samples::shown_columns(scope).join(", ");
             Ok(format!(
                 "SELECT {columns} {rows} AND dwtasks_among_repeats({value}, (SELECT {value} {rows}), {keys}){order}"
             ))
@@ -38,7 +38,7 @@ impl Unique {
         Ok((probe, examples))
     }
 
-    fn on_a_server<'a>(&self, key: &Key, scope: &'a Scope<'a>) -> Result<(Probe, Examples<'a>)> {
+    fn on_a_server<'a>(key: &Key, scope: &'a Scope<'a>) -> Result<(Probe, Examples<'a>)> {
         let groups = format!(
             "SELECT {}, count(*) AS n {} AND {} GROUP BY {}",
             key.named(),
@@ -48,10 +48,7 @@ impl Unique {
         );
         let repeated = format!("{groups} HAVING count(*) > 1");
         let probe = scope.probe(format!("FROM ({repeated}) r"), ["sum(n - 1)".into(), "count(*)".into()]);
-        let same = key.each(" AND ", |at| match self.nulls_equal {
-            true => format!("(c.k{at} = r.k{at} OR c.k{at} IS NULL AND r.k{at} IS NULL)"),
-            false => format!("c.k{at} = r.k{at}"),
-        });
+        let same = key.each(" AND ", |at| format!("c.k{at} = r.k{at}"));
         let examples = key.rows_joined(scope, move |most| {
             format!("JOIN ({}) r ON {same}", scope.site.first_rows(&repeated, most.map(|rows| rows.div_ceil(2))))
         })?;
@@ -65,14 +62,11 @@ impl Check for Unique {
     }
 
     fn plan<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Plan<'a>> {
-        let types = self.column.0.iter().map(|name| scope.column(name).map(|(_, stored)| common_type(stored, stored)));
-        let mut key = Key::of(scope, &self.column.0, &types.collect::<Result<Vec<_>>>()?)?;
-        if self.nulls_equal {
-            key.is_present = "1 = 1".into();
-        }
+        let key = Key::own(scope, &self.column.0)?;
+        let key = if self.nulls_equal { key.with_nulls(scope) } else { key };
         let (tolerance, is_embedded) = (self.tolerate.for_counting()?, scope.site.lake().is_some());
         let (repeats, examples) =
-            if is_embedded { Self::on_the_embedded_engine(&key, scope) } else { self.on_a_server(&key, scope) }?;
+            if is_embedded { Self::on_the_embedded_engine(&key, scope) } else { Self::on_a_server(&key, scope) }?;
         Plan::new(vec![scope.counts(&["*", &one_if(&key.is_present)])?, repeats], move |measured| {
             let (rows, checked, keys) = (measured.count(0)?, measured.count(1)?, measured.count(3)?);
             let failing = if is_embedded { checked - measured.count(2)? } else { measured.count(2)? };

@@ -11,14 +11,12 @@ use serde_json::json;
 use self::proposals::{Proposal, quoted};
 use super::gate::{Extras, Gate};
 use super::report::{Checked, Status};
-use super::rules::Source;
 use super::scope::Scope;
 use super::selection;
 use crate::error::{Error, Result};
 use crate::lake::loose::Format;
 use crate::os::{files, lock};
-use crate::project::yaml::Scalar;
-use crate::project::{BusinessDate, Variables};
+use crate::project::{BusinessDate, Project, Variables, yaml};
 
 /// Profile a table, and write a rule file that it passes
 #[derive(clap::Args)]
@@ -38,27 +36,28 @@ pub struct Suggest {
     #[arg(long, value_name = "KEY=VALUE", value_parser = Variables::parse_pair)]
     partition: Vec<(String, String)>,
 
+    /// How to read files, as `read:` says it, such as 'encoding: gbk'
+    #[arg(long, value_name = "KEYS")]
+    read: Option<String>,
+
     /// The file to write, which must be new [default: TABLE.yaml]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
 
 impl Suggest {
-    /// With the lines of a rule file that say the same.
-    fn source(&self, gate: &Gate) -> (Source, String) {
+    /// The lines of a rule file that say which rows are meant.
+    fn head(&self, project: &Project) -> String {
         let is_files = self.table.contains(['/', '*']) || Format::of(self.table.as_ref()).is_some();
-        let project = &gate.context.project;
         let here = std::path::absolute(&self.table).ok().filter(|_| is_files && !self.table.contains("://"));
         let name = here.map_or(self.table.clone(), |path| project.shown(&path).to_string());
         let mut head = format!("{}: {}\n", if is_files { "files" } else { "table" }, quoted(&name));
         head.extend(self.connection.iter().map(|name| format!("connection: {}\n", quoted(name))));
+        head.extend(self.read.iter().map(|keys| format!("read: {{ {keys} }}\n")));
         let keys: Vec<_> =
             self.partition.iter().map(|(key, value)| format!("{}: {}", quoted(key), quoted(value))).collect();
         head.extend((!keys.is_empty()).then(|| format!("partition: {{ {} }}\n", keys.join(", "))));
-        let partition = (!keys.is_empty())
-            .then(|| self.partition.iter().map(|(key, value)| (key.clone(), Scalar(value.clone()))).collect());
-        let (table, files) = if is_files { (None, Some(name)) } else { (Some(name), None) };
-        (Source { table, files, connection: self.connection.clone(), partition, ..Source::default() }, head)
+        head
     }
 
     fn path(&self) -> Result<PathBuf> {
@@ -75,8 +74,8 @@ impl Suggest {
     }
 
     pub fn run(&self, gate: &Gate, report: &Mutex<Checked>) -> Result<()> {
-        let (path, (source, head)) = (self.path()?, self.source(gate));
-        let scope = Scope::open(gate, source, self.date)?;
+        let (path, head) = (self.path()?, self.head(&gate.context.project));
+        let scope = Scope::open(gate, yaml::parse(&head, "the arguments".as_ref())?, self.date)?;
         let proposals = proposals::of(&scope, &profile::of(&scope)?)?;
         let trial: String =
             proposals.iter().flat_map(|proposal| &proposal.choices).map(|rule| format!("- {rule}\n")).collect();

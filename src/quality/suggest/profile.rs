@@ -70,8 +70,8 @@ pub fn of(scope: &Scope) -> Result<Profile> {
     if rows == 0 {
         return Err(no_data);
     }
-    let query = format!("SELECT {} {}", samples::shown_columns(scope)?.join(", "), scope.rows()?);
-    let (first, masker) = (scope.site.rows(&scope.site.first_rows(&query, Some(SAMPLE_ROWS)))?, scope.masker()?);
+    let query = format!("SELECT {} {}", samples::shown_columns(scope).join(", "), scope.rows()?);
+    let (first, masker) = (scope.site.rows(&scope.site.first_rows(&query, Some(SAMPLE_ROWS)))?, scope.masker());
     let mut profiles = Vec::new();
     for ((at, column), [values, extremes]) in columns.into_iter().zip(answers[1..].as_chunks().0) {
         let sample: Vec<String> = first.iter().filter_map(|row| row.0[at].clone()).collect();

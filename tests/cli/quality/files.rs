@@ -30,6 +30,8 @@ fn a_file_saved_in_another_way_gives_the_same_figures() {
         format!("\u{feff}{}", CLEAN.replace("note\n", "note\r\n")),
         CLEAN.replace(',', ";"),
         CLEAN.replace(',', "\t"),
+        format!("sep=;\n{}", CLEAN.replace(',', ";")),
+        CLEAN.replace("1,100,9.5", "1,\"¥1,000.00\",$9.50"),
         CLEAN.replace(',', ", "),
         CLEAN.replace("id,amount", "ID,Amount"),
         format!("\n{}\n,,,,\n\n", CLEAN.replace("甲\n", "甲\n\n")),
@@ -43,6 +45,9 @@ fn a_file_saved_in_another_way_gives_the_same_figures() {
     judge("a.csv", &titled, "").0.exits(3).says("a.csv:2 has 5 fields").says("skip_lines");
     assert_eq!(judge("a.csv", gbk, "encoding: gbk").1, clean);
     assert_eq!(judge("a.dat", titled, "format: csv, skip_lines: 1").1, clean);
+    let rows = CLEAN.split_once('\n').unwrap().1;
+    judge("a.csv", rows, "").0.exits(3).says("a.csv:1: this line looks like data").hides("甲");
+    assert_eq!(judge("a.csv", rows, "columns: [id, amount, paid, at, note]").1, clean);
     let lines = r#"{"id": 1, "amount": 100, "paid": 9.5, "at": "2024-01-15 09:05:00", "note": "\u7532", "more": {"a": [1]}}
 
 {"ID": 2, "amount": 20, "paid": 3e1, "at": "2024-01-15 23:00:00", "note": null}
@@ -78,4 +83,32 @@ fn files_are_found_by_a_pattern_and_may_be_a_parent() {
     check_file(&sandbox, DATE, &file.replace("in/", "${dt}/")).exits(3).says("no data in").says("2024-01-15/*.csv");
     sandbox.write("in/c.csv", "id\n3\n");
     check_file(&sandbox, DATE, file).exits(3).says("c.csv has no column `user`");
+    for rule in ["schema: { columns: [id] }", "condition: user > 0"] {
+        check_file(&sandbox, DATE, &format!("files: in\nrules: [{rule}]")).exits(3).says("c.csv has no column `user`");
+    }
+}
+
+#[test]
+fn numbers_are_never_compared_as_text() {
+    let late = format!("{}1,100,99\n", "1,,\n".repeat(20_000));
+    for rows in [&late, "1,100,99\n2,05,07\n", "1,\"1,200\",999\n"] {
+        let sandbox = Sandbox::empty();
+        sandbox.write("a.csv", format!("id,实付,金额\n{rows}"));
+        check_file(&sandbox, DATE, "files: a.csv\nrules: [condition: 实付 <= 金额]").exits(3).says("1 of ");
+    }
+}
+
+#[test]
+fn a_comparison_of_files_loses_no_difference() {
+    let compare = |ours: &str, theirs: &str| {
+        let sandbox = Sandbox::empty();
+        sandbox.write("a.csv", ours);
+        sandbox.write("b.csv", theirs);
+        check_file(&sandbox, DATE, "files: a.csv\nrules: [compare: { with: { files: b.csv }, key: id }]")
+    };
+    compare("id,v,at\n1,9.5,2024/1/5 9:05\n", "ID,at,v\n1,2024-01-05 09:05:00,9.50\n").exits(0);
+    compare("id,v\n007,1\n", "id,v\n7,1\n").exits(3).says("1 only here, 1 only there");
+    compare("id,v\n1,1745123456789012345\n2,1e3\n", "id,v\n1,1745123456789012346\n2,1000\n").exits(3).says("1 changed");
+    compare("id,amount\n1,5\n", "id,amt\n1,500\n").exits(2).says("share no column");
+    compare("id,v\n1,5\n", "id,v,lost\n1,5,6\n").exits(0).says("only one side has lost");
 }

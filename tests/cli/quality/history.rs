@@ -3,7 +3,7 @@
 use super::{check, check_file, check_on, create, figures, fill, result, table_of};
 use crate::support::{DATE, Database, Sandbox, Server, on_each_server};
 
-on_each_server!([on_mariadb: MariaDb, on_postgres: Postgres], [a_failed_date_stays_out_of_baselines_until_it_is_waived_or_replaced]);
+on_each_server!([on_mariadb: MariaDb, on_postgres: Postgres], [a_failed_date_stays_out_of_baselines_until_it_is_waived_or_passes]);
 
 fn day(number: usize) -> String {
     format!("2024-01-{number:02}")
@@ -57,13 +57,18 @@ fn a_table_with_no_partitions_has_only_the_history_that_was_stored() {
 fn files_of_earlier_dates_are_a_history() {
     let sandbox = Sandbox::empty();
     sandbox.write("in/2024-01-12/a.csv", "v\n5\n");
-    sandbox.write("in/2024-01-15/a.csv", "v\n50\n");
+    sandbox.write("in/2024-01-14/a.csv", "v\n1\n2,3\n");
+    sandbox.write("in/2024-01-15/a.csv", "v,w\n50,1\n");
+    for date in ["2024-01-12", DATE, "2024-01-12"] {
+        check_file(&sandbox, date, "files: in/${dt}\nrules: [schema: {}]").exits(0);
+    }
     check_file(&sandbox, DATE, "files: in/${dt}\nrules: [change: { sql: sum(v), tolerate: 9 }]")
         .exits(3)
-        .says("against 5 on 2024-01-12");
+        .says("against 5 on 2024-01-12")
+        .says("2024-01-14 is left out");
 }
 
-fn a_failed_date_stays_out_of_baselines_until_it_is_waived_or_replaced(server: Server) {
+fn a_failed_date_stays_out_of_baselines_until_it_is_waived_or_passes(server: Server) {
     let sandbox = Sandbox::empty();
     let state = Database::new(server, &sandbox);
     sandbox.settings(&format!("state: '{}'", state.url));
@@ -82,12 +87,53 @@ fn a_failed_date_stays_out_of_baselines_until_it_is_waived_or_replaced(server: S
     assert_eq!([&listed[0]["reason"], &listed[1]["reason"]], ["春节", "not so"]);
 
     rows_on(&sandbox, 14, 99);
+    assert_eq!(baseline(0), 100);
+    check_on(&sandbox, &day(14), rule).exits(0);
     assert_eq!(baseline(0), 99);
-    assert_eq!(state.sql("SELECT status FROM dwtasks_findings ORDER BY business_date"), ["failed", "passed"]);
+    rows_on(&sandbox, 14, 98);
+    assert_eq!(baseline(0), 98);
+    assert_eq!(state.sql("SELECT status FROM dwtasks_findings ORDER BY business_date"), ["passed", "passed"]);
     assert_eq!(
-        state.sql("SELECT version FROM dwtasks_findings WHERE status = 'passed'"),
+        state.sql("SELECT version FROM dwtasks_findings WHERE business_date = '2024-01-15'"),
         [result(&sandbox)["version"].as_str().unwrap()]
     );
+}
+
+#[test]
+fn a_lasting_break_never_becomes_the_baseline() {
+    let sandbox = table_of("v INT", &[]);
+    (1..=20).for_each(|number| rows_on(&sandbox, number, if number <= 8 { 100 } else { 10 }));
+    for number in 9..=20 {
+        let ran = check_on(
+            &sandbox,
+            &day(number),
+            "change: { tolerate: 10% }\n- change: { against: average, days: 2 }\n- anomaly: { days: 7 }",
+        );
+        assert_eq!(ran.exits(3).says("against 100 on 2024-01-08").figures(["failed"]), [3]);
+    }
+}
+
+#[test]
+fn a_filter_that_found_nothing_yesterday_is_a_baseline_of_zero() {
+    let sandbox = table_of("v INT", &["-1"; 9]);
+    rows_on(&sandbox, 14, 9);
+    check(&sandbox, "change: { filter: v < 0, tolerate: 5 }").exits(3).says("against 0 on 2024-01-14");
+}
+
+#[test]
+fn a_waiver_does_not_reach_a_rule_of_the_same_name_in_another_file() {
+    let sandbox = table_of("v INT", &["1"]);
+    sandbox.write("other.yaml", "table: t\nrules: [row_count: { min: 500 }]");
+    check(&sandbox, "row_count: { min: 5 }").exits(3);
+    sandbox.ok(&format!("quality-check waive row_count --date {DATE} --reason holiday"));
+    assert_eq!(
+        sandbox
+            .run(&format!("quality-check rules.yaml other.yaml --date {DATE}"))
+            .exits(3)
+            .figures(["waived", "failed"]),
+        [1, 1]
+    );
+    sandbox.run(&format!("quality-check waive row_count --date {DATE} --reason too")).exits(2).says("several rules");
 }
 
 #[test]

@@ -65,6 +65,7 @@ fn a_rule_file_that_would_check_less_than_it_says_is_refused() {
     check(&sandbox, "range: { column: [v, w], min: 0 }").exits(2).says("rules.yaml:3");
     check(&sandbox, "range: { column: v, min: 5, max: 1 }").exits(2).says("`min` is above `max`");
     check(&sandbox, "not_null: { column: v, tolerate: 0.01 }").exits(2).says("whole number");
+    check(&sandbox, "row_count: { min: 1, filter: 'dt >= ${dt}' }").exits(2).says("a date without quotes");
     check(&sandbox, "schema: { filter: v > 0 }").exits(2).says("no effect");
     check(&sandbox, "sql: { failing_rows: SELECT * FROM t, filter: v > 0 }").exits(2).says("no effect");
     check(&sandbox, "sql: { failing_rows: DROP TABLE t }").exits(2).says("SELECT");
@@ -92,6 +93,8 @@ fn bounds_are_inclusive_and_exact() {
 fn what_is_no_number_is_in_no_range() {
     check(&table("DOUBLE", &["1", "-0.0", "NaN"]), "range: { column: v, min: 0 }").exits(3).says("1 of 3");
     check(&table("STRING", &["10", "9", "n/a"]), "range: { column: v, max: 10 }").exits(3).says("1 of 3");
+    check(&table("STRING", &["9007199254740993"]), "range: { column: v, max: '9007199254740992' }").exits(3);
+    check(&table("STRING", &["1", "n/a"]), "condition: v < 5").exits(0).says("NULL in 1 rows whose values are not");
 }
 
 #[test]
@@ -102,8 +105,8 @@ fn a_column_of_nulls_passes_with_a_warning() {
 
 #[test]
 fn freshness_is_judged_in_the_projects_zone_and_without_future_values() {
-    let sandbox = table("TIMESTAMP", &["2024-01-15 15:00:00", "2099-01-01 00:00:00"]);
-    check(&sandbox, "freshness: { column: v, within: 2h }").exits(3).says("1 values lie in the future");
+    let sandbox = table("TIMESTAMP", &["2024-01-15 15:00:00", "2099-01-01 00:00:00", "2025-01-15 23:00:00"]);
+    check(&sandbox, "freshness: { column: v, within: 2h }").exits(3).says("2 values lie in the future");
     assert_eq!(figures(&sandbox)["age_seconds"], 9 * 3600);
     check(&sandbox, "freshness: { column: v, within: 9h }").exits(0);
 }

@@ -7,30 +7,48 @@ use serde_json::json;
 use super::{check, check_on, fill, result, table_of};
 use crate::support::{DATE, Robots, Sandbox};
 
-const PERSONAL: [&str; 4] = ["欧阳娜娜", "13812345678", "li@example.com", "rare disease"];
-const COLUMNS: &str = "id INT, real_name STRING, c3 BIGINT, remark STRING, c5 STRING COMMENT '诊断', formula STRING";
+const PERSONAL: [&str; 6] = ["王小明", "李雷", "欧阳娜娜", "13812345678", "li@example.com", "rare disease"];
+const COLUMNS: &str = "id INT, real_name STRING, phone BIGINT, remark STRING, c5 STRING COMMENT '诊断', formula STRING, buyer STRING, extra STRING";
 
 fn people() -> Sandbox {
-    table_of(COLUMNS, &["-1|欧阳娜娜|13812345678|ask li@example.com|rare disease|=1+1<script>", "2|x|1|x|x|x"])
+    table_of(
+        COLUMNS,
+        &[
+            "-1|欧阳娜娜|13812345678|ask li@example.com|rare disease|=1+1<script>|王小明|{\"to\": \"李雷\"}",
+            "2|x|1|x|x|x|x|x",
+        ],
+    )
 }
 
 #[test]
 fn no_personal_value_is_shown_anywhere_unless_the_file_of_rows_is_unmasked() {
     let sandbox = people();
     let rules = "range: { column: id, min: 0 }
-- sql: { failing_rows: 'SELECT id * 2 AS twice, real_name AS alias, c5 FROM ${rows} r WHERE id < 0' }
+- sql: { failing_rows: 'SELECT id, real_name AS formula, c5 FROM ${rows} r WHERE id < 0' }
 - aggregate: { sql: sum(id), by: real_name, min: 0 }
 - compare: { with: { table: t, filter: id > 0 }, key: real_name }
-- aggregate: { sql: max(real_name), min: 0 }";
+- aggregate: { sql: max(real_name), min: 0 }
+- aggregate: { sql: max(phone), max: 5 }
+- change: { sql: max(phone) }";
     check(&sandbox, rules).exits(3);
     assert_eq!(
         result(&sandbox)["samples"]["rows"],
-        json!([["-1", "****", "1**********", "a** **@*******.***", "r*** *******", "=1+1<script>", DATE]])
+        json!([[
+            "-1",
+            "****",
+            "1**********",
+            "a** **@*******.***",
+            "r*** *******",
+            "=1+1<script>",
+            "***",
+            "{\"**\": \"**\"}",
+            DATE
+        ]])
     );
     let ran = sandbox.run(&format!(
         "quality-check rules.yaml --date {DATE} --output text --report page.html --failing-rows rows.csv"
     ));
-    let ran = ran.exits(3).says("0 of 5 rules passed (0%), 4 failed, 1 errored").says("| -2 ");
+    let ran = ran.exits(3).says("0 of 7 rules passed (0%), 5 failed, 2 errored").says("| -1 ");
     let state = String::from_utf8_lossy(&std::fs::read(sandbox.path("var/state.db")).unwrap()).into_owned();
     let everything = [
         ran.stdout,
