@@ -1,9 +1,10 @@
 //! CSV with a header, as people save it.
 
 use arrow::array::{Array, AsArray, BooleanArray};
-use arrow::compute::filter;
+use arrow::compute::{filter, nullif};
 use jiff::tz::TimeZone;
 
+use super::typing::Numbers;
 use super::{CellBatches, ReadOptions, Text, text_of};
 use crate::error::{At, Error, Result};
 use crate::lake::DataFile;
@@ -125,6 +126,11 @@ impl Csv {
         Ok(Csv { dialect, names })
     }
 
+    /// Spreadsheets turn to semicolons where the comma is the decimal mark.
+    pub fn numbers(&self) -> Numbers {
+        if self.dialect.delimiter == ";" { Numbers::WithComma } else { Numbers::WithPoint }
+    }
+
     pub fn delimiter_before_quotes(&self) -> Option<u8> {
         self.dialect.delimiter.bytes().last().filter(|_| self.dialect.quoting != Quoting::None)
     }
@@ -138,6 +144,7 @@ impl Csv {
         let positions =
             wanted.iter().map(|wanted| self.names.iter().position(|name| name == wanted).unwrap_or(width)).collect();
         let reader = TextReader::new(input, &path, self.dialect.clone(), positions).after(lines_before);
+        let is_empty_null = self.dialect.null.as_deref() == Some("");
         Ok(Box::new(reader.map(move |batch| {
             let TextBatch { mut columns, mut lines } = batch.map_err(with_our_hint)?;
             if let Some((line, fields)) = lines.iter().find(|(_, fields)| ![0, width].contains(fields)) {
@@ -150,6 +157,10 @@ impl Csv {
                 let kept = |cells: &dyn Array| Ok(filter(cells, &kept)?.as_string().clone());
                 columns = columns.iter().map(|cells| kept(cells)).collect::<Result<_>>()?;
                 lines.retain(|(_, fields)| *fields > 0);
+            }
+            // A program that quotes every field quotes those that are missing too.
+            for cells in columns.iter_mut().filter(|_| is_empty_null) {
+                *cells = nullif(cells, &BooleanArray::from_unary(&*cells, str::is_empty))?.as_string().clone();
             }
             Ok((columns, lines.into_iter().map(|(line, _)| line).collect()))
         })))

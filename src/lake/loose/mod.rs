@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use self::csv::Csv;
+use self::typing::Numbers;
 pub use self::typing::View;
 use super::compress::Compression;
 use super::orc::OrcFile;
@@ -58,7 +59,7 @@ pub struct ReadOptions {
     delimiter: Option<String>,
     /// Of CSV, such as `gbk`. The default is UTF-8.
     encoding: Option<String>,
-    /// The text that stands for NULL in CSV. By default, an empty field without quotes.
+    /// The text that stands for NULL in CSV. By default, an empty field, with quotes or without.
     null_text: Option<String>,
     /// The names of the columns, for CSV that has no header.
     columns: Option<Vec<String>>,
@@ -93,6 +94,10 @@ impl Records {
         }
     }
 
+    fn numbers(&self) -> Numbers {
+        if let Records::Csv(csv) = self { csv.numbers() } else { Numbers::WithPoint }
+    }
+
     pub(super) fn delimiter_before_quotes(&self) -> Option<u8> {
         if let Records::Csv(csv) = self { csv.delimiter_before_quotes() } else { None }
     }
@@ -107,12 +112,12 @@ impl Records {
         let names: indexmap::IndexSet<String> = columns.iter().map(|column| View::of(&column.name).1.into()).collect();
         let (batches, path) =
             (self.cells(input, file, lines_before, names.iter().cloned().collect())?, file.path.clone());
-        let zone = zone.clone();
+        let (numbers, zone) = (self.numbers(), zone.clone());
         Ok(Box::new(batches.map(move |batch| {
             let (cells, lines) = batch?;
             let typed = |column: &Column| {
                 let text = &cells[names.get_index_of(View::of(&column.name).1).unwrap_or_default()];
-                typing::typed(text, column, &zone)
+                typing::typed(text, column, numbers, &zone)
                     .map_err(|(row, error)| error.at(format!("{}:{}", path.display(), lines[row])))
             };
             Ok((lines.len(), columns.iter().map(typed).collect::<Result<_>>()?))

@@ -54,25 +54,45 @@ impl View {
     }
 }
 
-/// `¥1,200.50` as `1200.50`.
-fn plain(cell: &str) -> Cow<'_, str> {
-    static AS_SHOWN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^ *-?[¥￥$€£]?-?([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]+)(\.[0-9]+)? *$").expect("a valid pattern")
-    });
-    if AS_SHOWN.is_match(cell) { cell.replace([',', '¥', '￥', '$', '€', '£'], "").into() } else { cell.into() }
+/// How a file groups its digits and starts a fraction.
+#[derive(Clone, Copy)]
+pub enum Numbers {
+    /// `1,200.50`
+    WithPoint,
+    /// `1.200,50`, or else as the other.
+    WithComma,
 }
 
-fn all_plain(text: &StringArray) -> StringArray {
-    let bytes = text.value_data();
-    if bytes.is_ascii() && memchr::memchr2(b',', b'$', bytes).is_none() {
-        text.clone()
-    } else {
-        text.iter().map(|cell| cell.map(plain)).collect()
+impl Numbers {
+    /// `¥1,200.50` as `1200.50`.
+    fn plain(self, cell: &str) -> Cow<'_, str> {
+        static FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [("[.]", ",[0-9]+"), (",", "([.][0-9]+)?")].map(|(group, fraction)| {
+                let pattern = format!("^ *[-−]?[¥￥$€£]?-?([1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[0-9]+){fraction} *$");
+                Regex::new(&pattern).expect("a valid pattern")
+            })
+        });
+        let without = |group| cell.replace([group, '¥', '￥', '$', '€', '£'], "").replace('−', "-");
+        match self {
+            Numbers::WithComma if FORMS[0].is_match(cell) => without('.').replace(',', ".").into(),
+            _ if FORMS[1].is_match(cell) => without(',').into(),
+            _ => cell.into(),
+        }
+    }
+
+    fn all_plain(self, text: &StringArray) -> StringArray {
+        let is_plain = text.value_data().is_ascii() && memchr::memchr2(b',', b'$', text.value_data()).is_none();
+        if is_plain { text.clone() } else { text.iter().map(|cell| Some(self.plain(cell?))).collect() }
     }
 }
 
 /// An error comes with its row.
-pub fn typed(text: &StringArray, column: &Column, zone: &TimeZone) -> Result<ArrayRef, (usize, Error)> {
+pub fn typed(
+    text: &StringArray,
+    column: &Column,
+    numbers: Numbers,
+    zone: &TimeZone,
+) -> Result<ArrayRef, (usize, Error)> {
     let (view, Column { name, column_type, .. }) = (View::of(&column.name).0, column);
     let times = || {
         TimestampMicrosecondArray::from_iter(
@@ -84,7 +104,9 @@ pub fn typed(text: &StringArray, column: &Column, zone: &TimeZone) -> Result<Arr
         ColumnType::Date => Arc::new(times().unary_opt::<_, Date32Type>(|micros| {
             (micros % calendar::MICROS_PER_DAY == 0).then(|| calendar::day_of(micros))
         })),
-        other if other.is_numeric() || view == View::Plain => parse_column(&all_plain(text), other, Reading::Exact),
+        other if other.is_numeric() || view == View::Plain => {
+            parse_column(&numbers.all_plain(text), other, Reading::Exact)
+        }
         other => parse_column(text, other, Reading::Exact),
     };
     let is_unfit = |&row: &usize| values.is_null(row) && !text.value(row).trim().is_empty();
@@ -121,7 +143,7 @@ pub fn columns_of(files: &[(&DataFile, Arc<Records>)], declared: &IndexMap<Strin
             }
             for batch in records.cells(text_of(file)?, file, 0, unknown.clone())? {
                 for (name, cells) in unknown.iter().zip(batch?.0) {
-                    types[name] = types[name].or_else(|| suggested(&cells));
+                    types[name] = types[name].or_else(|| suggested(&records.numbers().all_plain(&cells)));
                 }
                 if is_first_batch || unknown.iter().all(|name| types[name].is_some()) {
                     break;
@@ -158,7 +180,6 @@ fn number_type(numbers: &[&str]) -> ColumnType {
 
 /// The type of at least half the values, so that a few bad ones are reported rather than turning numbers into text.
 fn suggested(cells: &StringArray) -> Option<ColumnType> {
-    let cells = all_plain(cells);
     let values: Vec<&str> = cells.iter().flatten().map(str::trim).filter(|cell| !cell.is_empty()).collect();
     let most = |is_kind: &dyn Fn(&str) -> bool| {
         Some(Vec::from_iter(values.iter().copied().filter(|value| is_kind(value))))
@@ -199,7 +220,9 @@ mod tests {
         ];
         for (values, expected) in cases {
             assert_eq!(
-                suggested(&StringArray::from_iter_values(values.split('|'))).unwrap().to_string(),
+                suggested(&Numbers::WithPoint.all_plain(&StringArray::from_iter_values(values.split('|'))))
+                    .unwrap()
+                    .to_string(),
                 expected,
                 "{values}"
             );

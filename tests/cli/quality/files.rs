@@ -30,6 +30,8 @@ fn a_file_saved_in_another_way_gives_the_same_figures() {
         format!("\u{feff}{}", CLEAN.replace("note\n", "note\r\n")),
         CLEAN.replace(',', ";"),
         CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', ";").replace("9.5", "9,5").replace(";100;", ";1.000,00;"),
+        CLEAN.replace(":00,\n", ":00,\"\"\n"),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
         CLEAN.replace("1,100,9.5", "1,\"¥1,000.00\",$9.50"),
         CLEAN.replace(',', ", "),
