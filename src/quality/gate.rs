@@ -92,7 +92,7 @@ fn checksum(scope: &Scope, probes: &[Probe]) -> Result<Probe> {
     let words: Vec<&str> = words(&sql).collect();
     let named =
         scope.table.all_columns().filter(|column| is_awaited || words.contains(&column.name.to_lowercase().as_str()));
-    let columns: Vec<_> = named.map(|column| scope.dialect().quote_name(&column.name)).collect();
+    let columns: Vec<_> = named.map(|column| scope.stored(column)).collect();
     let rows = if is_awaited { scope.table.rows(scope.dialect(), &scope.partition)? } else { scope.all_rows()? };
     Ok(scope.probe(
         rows,

@@ -92,7 +92,8 @@ impl Catalog for ServerCatalog {
 
     fn version(&self, table: &Table, spec: &PartitionSpec) -> Result<Option<String>> {
         self.prepare_for_checks()?;
-        let columns: Vec<String> = table.all_columns().map(|column| self.engine.quote_name(&column.name)).collect();
+        let columns: Vec<_> =
+            table.all_columns().map(|column| (self.engine.quote_name(&column.name), column.column_type)).collect();
         let query = format!("SELECT count(*), {} {}", self.engine.checksum(&columns), table.rows(self.engine, spec)?);
         Self::version_from(&self.rows(&query)?.pop().unwrap_or_default())
     }

@@ -49,7 +49,7 @@ impl WarehouseDialect for Doris {
         false
     }
 
-    fn checksum(&self, columns: &[String]) -> String {
+    fn checksum(&self, columns: &[(String, ColumnType)]) -> String {
         format!("sum(murmur_hash3_32({}))", mysql::joined(self, columns))
     }
 

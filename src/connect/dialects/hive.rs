@@ -84,8 +84,8 @@ impl WarehouseDialect for HiveDialect {
     }
 
     /// Hive's hash is linear, so a sum of them would miss a change that another cancels. It also takes NULL for 0.
-    fn checksum(&self, columns: &[String]) -> String {
-        let cells: Vec<_> = columns.iter().map(|column| format!("{column}, {column} IS NULL")).collect();
+    fn checksum(&self, columns: &[(String, ColumnType)]) -> String {
+        let cells: Vec<_> = columns.iter().map(|(column, _)| format!("{column}, {column} IS NULL")).collect();
         format!("sum(crc32(CAST(hash({}) AS string)))", cells.join(", "))
     }
 

@@ -98,6 +98,11 @@ pub trait WarehouseDialect: Dialect {
         format!("{query} LIMIT {rows}")
     }
 
+    /// Whether `count(DISTINCT …)` costs much less than grouping. Hive would give it to one reducer.
+    fn counts_distinct_cheaply(&self) -> bool {
+        false
+    }
+
     fn has_exact_decimals(&self) -> bool {
         true
     }
@@ -116,7 +121,7 @@ pub trait WarehouseDialect: Dialect {
     }
 
     /// An aggregate that changes with any of these columns' values, where the engine has one.
-    fn checksum(&self, _columns: &[String]) -> String {
+    fn checksum(&self, _columns: &[(String, ColumnType)]) -> String {
         "count(*)".into()
     }
 

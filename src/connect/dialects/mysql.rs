@@ -95,7 +95,7 @@ impl WarehouseDialect for MySqlDialect {
         false
     }
 
-    fn checksum(&self, columns: &[String]) -> String {
+    fn checksum(&self, columns: &[(String, ColumnType)]) -> String {
         format!("sum(crc32({}))", joined(self, columns))
     }
 
@@ -109,8 +109,8 @@ impl WarehouseDialect for MySqlDialect {
 }
 
 /// One text for the row, in which a NULL keeps its place.
-pub(super) fn joined(dialect: &dyn WarehouseDialect, columns: &[String]) -> String {
-    let cell = |column: &String| format!("ifnull({}, '-')", dialect.cast(column, ColumnType::String));
+pub(super) fn joined(dialect: &dyn WarehouseDialect, columns: &[(String, ColumnType)]) -> String {
+    let cell = |(column, _): &(String, _)| format!("ifnull({}, '-')", dialect.cast(column, ColumnType::String));
     format!("concat_ws('|', {})", columns.iter().map(cell).collect::<Vec<_>>().join(", "))
 }
 

@@ -105,8 +105,23 @@ impl WarehouseDialect for PostgresDialect {
         Some(format!("{sql} <> 'NaN'"))
     }
 
-    fn checksum(&self, columns: &[String]) -> String {
-        format!("sum(hashtext(CAST(ROW({}) AS text)))", columns.join(", "))
+    fn checksum(&self, columns: &[(String, ColumnType)]) -> String {
+        // Printing each row to hash its text would cost three times as much.
+        let weighted = |(at, (column, column_type)): (usize, &(String, ColumnType))| {
+            let hash = match column_type {
+                ColumnType::BigInt => format!("hashint8({column})"),
+                ColumnType::Float | ColumnType::Double => format!("hashfloat8({column})"),
+                ColumnType::Decimal(..) => format!("hash_numeric({column})"),
+                ColumnType::Date | ColumnType::Timestamp => format!("timestamp_hash(CAST({column} AS timestamp))"),
+                _ => format!("hashtext({})", self.exact_text(column)),
+            };
+            format!("coalesce({hash}, -1) * CAST({} AS bigint)", 2 * at + 1)
+        };
+        format!("sum(hashint8({}))", columns.iter().enumerate().map(weighted).collect::<Vec<_>>().join(" + "))
+    }
+
+    fn counts_distinct_cheaply(&self) -> bool {
+        true
     }
 
     /// A partition is listed only when it is asked for, since its parent stands for it.

@@ -61,8 +61,8 @@ impl WarehouseDialect for SnowflakeDialect {
         format!("COLLATE(CAST({sql} AS string), '')")
     }
 
-    fn checksum(&self, columns: &[String]) -> String {
-        format!("HASH_AGG({})", columns.join(", "))
+    fn checksum(&self, columns: &[(String, ColumnType)]) -> String {
+        format!("HASH_AGG({})", Vec::from_iter(columns.iter().map(|(column, _)| column.as_str())).join(", "))
     }
 
     fn columns_query(&self, table: Option<&str>) -> Option<String> {
