@@ -1,6 +1,6 @@
 fn main() {
     // `dwtasks init` embeds these folders, and Cargo would not notice by itself that they have changed.
-    for folder in ["dags", "datax-jobs", "layer-sql", "quality-rules"] {
+    for folder in ["dags", "datax-jobs", "ds-workflows", "layer-sql", "quality-rules"] {
         println!("cargo::rerun-if-changed={folder}");
     }
     // Rust's own linker keeps the unwinding tables of code that it drops: over 4 MB of the engine's.

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pymysql
 import pytest
 
-pytest_plugins = ["warehouses"]
+pytest_plugins = ["robot", "warehouses"]
 
 
 class Project:

@@ -64,7 +64,7 @@ def test_a_time_that_pyarrow_writes_outside_the_format_is_not_read_as_another(pr
     assert "before 1970" in project.run("ingest-layer job.json --date 2024-01-15", 3)["error"]["message"]
 
 
-@pytest.mark.hive
+@pytest.mark.slow
 def test_real_hive_reads_each_format(project):
     rows = [
         "-9223372036854775808|-1|0.1|true|张三,😀|1949-10-01|1960-06-07 08:09:10.123456|12345678901234567890.12|-128",

@@ -6,7 +6,7 @@ import socket
 import pytest
 from warehouses import door
 
-pytestmark = pytest.mark.hive
+pytestmark = pytest.mark.slow
 # Larger than a frame's buffer in both directions.
 QUERY = f"SELECT length('{'长' * 30_000}'), repeat('长', 400000)"
 LOGIN = "etl:etl-s3cret@localhost"

@@ -17,7 +17,7 @@ import pymysql
 import pytest
 from pyhive import hive
 
-SPARK_AND_HIVE = ["spark", pytest.param("hive", marks=pytest.mark.hive)]
+SPARK_AND_HIVE = ["spark", pytest.param("hive", marks=pytest.mark.slow)]
 
 
 @dataclass

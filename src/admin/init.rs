@@ -1,5 +1,6 @@
 //! `dwtasks init`: the shop project, from the very files at the root of the repository.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
@@ -8,9 +9,10 @@ use crate::error::{Error, Result};
 use crate::os::files;
 use crate::project::FILE_NAME;
 
-static FOLDERS: [(&str, Dir); 4] = [
+static FOLDERS: [(&str, Dir); 5] = [
     ("dags", include_dir!("$CARGO_MANIFEST_DIR/dags")),
     ("datax-jobs", include_dir!("$CARGO_MANIFEST_DIR/datax-jobs")),
+    ("ds-workflows", include_dir!("$CARGO_MANIFEST_DIR/ds-workflows")),
     ("layer-sql", include_dir!("$CARGO_MANIFEST_DIR/layer-sql")),
     ("quality-rules", include_dir!("$CARGO_MANIFEST_DIR/quality-rules")),
 ];
@@ -34,6 +36,13 @@ pub fn write_project(folder: &Path) -> Result<usize> {
                 .hint("name an empty folder: dwtasks init DIR"));
         }
     }
-    contents.iter().try_for_each(|(path, content)| files::replace(path, content))?;
+    for (path, content) in &contents {
+        files::replace(path, content)?;
+        if content.starts_with(b"#!") {
+            let mode = fs_err::metadata(path)?.permissions().mode();
+            // Whoever may read a script may run it.
+            fs_err::set_permissions(path, PermissionsExt::from_mode(mode | (mode & 0o444) >> 2))?;
+        }
+    }
     Ok(contents.len())
 }

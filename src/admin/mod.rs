@@ -1,6 +1,7 @@
 //! `dwtasks`: the commands for people.
 
 mod demo;
+mod deploy;
 mod doctor;
 mod generate;
 mod init;
@@ -16,9 +17,9 @@ use std::sync::Mutex;
 use clap::{Parser, Subcommand};
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::os::lock;
-use crate::task::{Context, Report, Role, Task, Unread};
+use crate::task::{Context, Report, Role, Task};
 
 /// Set up a project, try it, and query its warehouse
 #[derive(Parser)]
@@ -47,8 +48,8 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Show each layer by date, the runs that went wrong, and open alerts
     Status(status::Status),
-    #[command(hide = true)]
-    Deploy(Unread),
+    /// Create or update, release and schedule workflows in DolphinScheduler
+    Deploy(deploy::Deploy),
 }
 
 /// Each command has its own few figures.
@@ -69,6 +70,7 @@ impl Task for Admin {
     fn role(&self) -> Role {
         match self.command {
             Command::Sql(_) | Command::Generate(_) | Command::Restore(_) => Role::Attended,
+            Command::Doctor(ref doctor) if doctor.alerts => Role::Scheduled,
             _ => Role::Offline,
         }
     }
@@ -86,8 +88,7 @@ impl Task for Admin {
             Command::Restore(restore) => restore.run(context, report),
             Command::Doctor(doctor) => doctor.run(context, report),
             Command::Status(status) => status.run(context, report),
-            Command::Deploy(_) => Err(Error::unsupported("this command")
-                .hint("there are init, demo, generate, sql, doctor, status and restore")),
+            Command::Deploy(deploy) => deploy.run(&context.project, report),
         }
     }
 }

@@ -69,9 +69,22 @@ impl Status {
                 silence.reason.clone(),
             ]
         };
-        let run = |run: &Run| [run.status.clone(), clock(run.started_at), run.host.clone(), run.command.clone()];
+        let run = |run: &Run| {
+            let scheduled = run.key.as_ref().zip(run.try_number).map(|(key, number)| format!("{key}, try {number}"));
+            [
+                run.status.clone(),
+                clock(run.started_at),
+                run.host.clone(),
+                run.command.clone(),
+                scheduled.unwrap_or_default(),
+            ]
+        };
         let lists: [(&str, &[&str], Vec<Cells>); 3] = [
-            ("runs", &["status", "started", "host", "command"], runs.iter().map(|one| run(one).into()).collect()),
+            (
+                "runs",
+                &["status", "started", "host", "command", "run"],
+                runs.iter().map(|one| run(one).into()).collect(),
+            ),
             (
                 "alerts",
                 &["id", "level", "status", "task", "date", "times", "message"],

@@ -29,6 +29,13 @@ impl History<'_> {
         self.date.map(|date| date.to_string()).unwrap_or_default()
     }
 
+    pub fn has_any(&self) -> Result<bool> {
+        Ok(!self
+            .state
+            .fetch("SELECT 1 FROM dwtasks_loads WHERE job_key = ? LIMIT 1", params![&self.job_key])?
+            .is_empty())
+    }
+
     /// Nothing where the state database is down, which the runner has reported.
     pub fn past(&self) -> Past {
         let read = || -> Result<Past> {

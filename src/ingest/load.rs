@@ -40,6 +40,14 @@ pub struct Choices<'a> {
     pub is_disturbed: bool,
 }
 
+/// Of the job at this place in the load.
+pub fn history_of<'a>(load: &Load, index: usize, job: &Job, context: &'a Context) -> History<'a> {
+    // A folder changes with the date, and its files say for themselves who wrote them.
+    let table =
+        if matches!(job.writer, Writer::Files(_)) { String::new() } else { super::plan::target(job, &context.project) };
+    History { state: &context.state, job_key: digest([&load.identity, &index.to_string(), &table]), date: load.date }
+}
+
 pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Ingested>) -> Result<()> {
     let record = |target: String, work: &dyn Fn(&mut StepReport) -> Result<()>| {
         let (started, mut step) = (Instant::now(), StepReport::new(&load.name, load.date, target));
@@ -53,10 +61,7 @@ pub fn run(load: &Load, choices: Choices, context: &Context, report: &Mutex<Inge
     };
     jobs.iter().enumerate().try_for_each(|(index, job)| {
         let target = super::plan::target(job, &context.project);
-        // A folder changes with the date, and its files say for themselves who wrote them.
-        let table = if matches!(job.writer, Writer::Files(_)) { "" } else { &target };
-        let job_key = digest([&load.identity, &index.to_string(), table]);
-        let history = History { state: &context.state, job_key, date: load.date };
+        let history = history_of(load, index, job, context);
         let run_key = choices.run_key.map_or_else(unique_token, |key| digest([key]));
         let transfer = Transfer { load, job, choices, context, past: history.past(), history, run_key };
         record(target, &|step| {

@@ -5,6 +5,7 @@ mod datax_form;
 mod derive;
 mod destination;
 mod drift;
+mod first_load;
 mod foreign;
 mod history;
 mod hive_form;
@@ -77,6 +78,10 @@ pub struct IngestLayer {
     /// Overwrite an older date's snapshot, load columns that have drifted, and repeat SQL that may have been done
     #[arg(long)]
     force: bool,
+
+    /// If a job with a window has never run, first load all its older rows into the date before
+    #[arg(long)]
+    first_load: bool,
 
     /// Run a failed backfill from its first date again
     #[arg(long, requires = "from")]
@@ -158,7 +163,11 @@ impl IngestLayer {
         };
         let after: Vec<_> = loads.iter().enumerate().map(last_writer).collect();
         schedule::run(&Vec::from_iter(0..loads.len()), &after, self.jobs.into(), &|index| {
-            let (load, outcome) = (&loads[index], load::run(&loads[index], choices, context, report));
+            let load = &loads[index];
+            let first = self.first_load.then(|| first_load::before(load, &self.params, context)).transpose();
+            let outcome = first.and_then(|first| {
+                first.iter().flatten().chain([load]).try_for_each(|load| load::run(load, choices, context, report))
+            });
             load.date.into_iter().for_each(|date| record_step(&context.state, date, &load.name, outcome.is_ok()));
             outcome
         })

@@ -31,7 +31,7 @@ pub struct Load {
     pub reader_ignores_the_date: bool,
     pub writer_ignores_the_date: bool,
     pub writer_ignores_the_hour: bool,
-    priority: i32,
+    pub step: Option<Step>,
 }
 
 pub enum Work {
@@ -119,11 +119,11 @@ impl Load {
             reader_ignores_the_date: false,
             writer_ignores_the_date: false,
             writer_ignores_the_hour: false,
-            priority: 0,
+            step: None,
         })
     }
 
-    fn of_step(
+    pub fn of_step(
         project: &Project,
         step: &Step,
         date: BusinessDate,
@@ -148,7 +148,7 @@ impl Load {
             writer_ignores_the_hour: date.is_hourly()
                 && same_on(date.other_hour_of_the_day())? == [false, true]
                 && !same_on(date.a_day_later())?[1],
-            priority: step.priority,
+            step: Some(step.clone()),
             ..load
         })
     }
@@ -208,7 +208,7 @@ pub fn plan(
                 .iter()
                 .map(|step| Load::of_step(project, step, date, params, unbuilt))
                 .collect::<Result<Vec<_>>>()?;
-            loads.sort_by_key(|load| std::cmp::Reverse(load.priority));
+            loads.sort_by_key(|load| std::cmp::Reverse(load.step.as_ref().map(|step| step.priority)));
             stages.push(Stage::Loads(loads));
             continue;
         }

@@ -7,6 +7,7 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::Value;
 
+use super::stand_in::{self, Account};
 use crate::alert::Alert;
 use crate::error::{Error, Result};
 use crate::model::Level;
@@ -14,7 +15,7 @@ use crate::os::{digest, files};
 use crate::project::{BusinessDate, Project};
 use crate::runs;
 use crate::sensitive::mask_personal;
-use crate::state::State;
+use crate::task::Context;
 
 #[derive(Args)]
 pub struct Input {
@@ -54,6 +55,10 @@ pub struct Input {
     #[arg(long, value_name = "JSON|FILE", conflicts_with_all = ["message", "title"])]
     result: Option<String>,
 
+    /// For a scheduler's callback: send nothing if this try of the task has alerted by itself
+    #[arg(long, conflicts_with = "resolved")]
+    unless_told: bool,
+
     /// The title of DolphinScheduler's script alert
     #[arg(short, allow_hyphen_values = true, requires = "content")]
     title: Option<String>,
@@ -67,6 +72,7 @@ pub enum Given {
     Alert(Box<Alert>),
     /// The work of this subject has succeeded.
     Success(String),
+    Told,
 }
 
 /// DolphinScheduler passes the alert instance's "user params" as one word after -p. They are more of our flags.
@@ -88,7 +94,14 @@ fn standard_input() -> Result<String> {
 }
 
 impl Input {
-    pub fn read(&self, project: &Project, state: &State) -> Result<Given> {
+    pub fn read(&self, context: &Context) -> Result<Given> {
+        let Context { project, state, run_key, try_number, .. } = context;
+        // If the state database is down, a second alert is better than none.
+        let of_try = match self.unless_told.then(|| stand_in::of_this_try(context).ok()).flatten() {
+            Some(Account::Told) => return Ok(Given::Told),
+            Some(Account::Untold(run)) => run.map(|run| *run),
+            None => None,
+        };
         let (fields, message) = match (&self.result, &self.content, self.message.as_deref()) {
             (Some(result), ..) => Self::of_result(result, project)?,
             (_, Some(content), _) => Self::of_dolphinscheduler(self.title.as_deref().unwrap_or_default(), content),
@@ -103,7 +116,7 @@ impl Input {
         );
         // A result line does not say which command gave it, and the record of its run does.
         let run = field("run").filter(|_| self.task.is_none());
-        let recorded = run.as_ref().and_then(|id| runs::find(state, id).ok()?);
+        let recorded = run.as_ref().and_then(|id| runs::find(state, id).ok()?).or(of_try);
         let by_name = || digest([task.as_str(), date.as_deref().unwrap_or_default()].into_iter().chain(run.as_deref()));
         let subject = recorded.as_ref().map_or_else(by_name, |run| run.subject.clone());
         if self.resolved || fields["has_succeeded"] == true {
@@ -114,6 +127,8 @@ impl Input {
         let alert = Alert::new(self.level.unwrap_or(Level::P1), &task, &kind, &message, project)
             .with("date", date)
             .with("hint", field("hint"))
+            .with("run", run_key.as_ref())
+            .with("try", *try_number)
             .with("exit_code", fields["exit_code"].as_i64().filter(|&code| code != 0))
             .about(self.table.as_deref().or(fields["table"].as_str()).into_iter().chain(others), project)
             .linking(self.link.as_ref());

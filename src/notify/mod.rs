@@ -1,6 +1,7 @@
 //! `notify`: alerts from the command line, and the care of those that are open.
 
 mod input;
+mod stand_in;
 mod watch;
 
 use std::sync::Mutex;
@@ -123,7 +124,8 @@ impl Task for Notify {
         self.input.date
     }
 
-    fn run(&self, Context { project, state, .. }: &Context, report: &Mutex<Sent>) -> Result<()> {
+    fn run(&self, context: &Context, report: &Mutex<Sent>) -> Result<()> {
+        let Context { project, state, .. } = context;
         if project.alerts.channels.is_empty() {
             return Err(Error::invalid(if project.file.is_some() {
                 "there is no alert channel"
@@ -143,10 +145,14 @@ impl Task for Notify {
             failure.filter(|_| !is_enough).map_or(Ok(()), Err)
         };
         match &self.command {
-            None => match self.input.read(project, state)? {
+            None => match self.input.read(context)? {
                 Given::Alert(alert) => {
                     lock(report).id = Some(alert.ack_id());
                     conclude(dispatcher.raise(&alert)?)
+                }
+                Given::Told => {
+                    tracing::info!("the task has sent its own alert");
+                    Ok(())
                 }
                 Given::Success(subject) if dispatcher.recover(&subject)? => conclude(dispatcher.flush()),
                 Given::Success(_) => {

@@ -91,6 +91,8 @@ impl Watch<'_> {
                 .with("date", run.date.as_ref())
                 .with("hint", Some(hint))
                 .with("worker", Some(&run.host))
+                .with("run", run.key.as_ref())
+                .with("try", run.try_number)
                 .rerun_by(&run.command, self.project);
             alert.aliases.extend(run.command.split(" -").next().map(String::from));
             self.dispatcher.enqueue(&alert.of_subject(run.subject.clone()))?;

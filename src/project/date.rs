@@ -34,6 +34,10 @@ impl BusinessDate {
         BusinessDate { start: self.end(), ..self }
     }
 
+    pub fn previous(self) -> BusinessDate {
+        self.shifted(if self.hourly { (-1).hour() } else { (-1).day() })
+    }
+
     pub fn shifted(self, by: Span) -> BusinessDate {
         BusinessDate { start: self.start.saturating_add(by), ..self }
     }

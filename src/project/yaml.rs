@@ -12,7 +12,8 @@ use serde_saphyr::Spanned;
 use crate::error::{At, Error, Result};
 use crate::os::files;
 
-const PLAINER_WORDS: [(&str, &str); 7] = [
+const PLAINER_WORDS: [(&str, &str); 8] = [
+    ("cannot deserialize null into string", "a value is missing here"),
     ("DuplicateKeyPolicy", "this key was written before; put all its entries under one"),
     ("unit value, expected one value", "a value is missing here; to mean the word NULL, put it in quotes"),
     ("unknown escape character", "a backslash inside double quotes starts an escape; use single quotes"),
@@ -27,6 +28,9 @@ const PLAINER_WORDS: [(&str, &str); 7] = [
     ),
     ("sequence, expected one value", "expected one value here, not a list"),
 ];
+
+const NUMBERS: [&str; 7] = ["u8", "u16", "u32", "u64", "usize", "i32", "i64"];
+const WRONG_NUMBER: &str = "expected a whole number here, without quotes and not too large";
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse(&files::read_text(path)?, path)
@@ -46,7 +50,9 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
                 let message = other.to_string();
                 let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
                 let plainer = PLAINER_WORDS.iter().find(|(theirs, _)| cause.contains(theirs));
-                Error::invalid(plainer.map_or(cause, |(_, ours)| ours))
+                let is_about_a_number = cause.strip_prefix("invalid ").is_some_and(|kind| NUMBERS.contains(&kind));
+                let plainer = plainer.map(|(_, ours)| *ours).or(is_about_a_number.then_some(WRONG_NUMBER));
+                Error::invalid(plainer.unwrap_or(cause))
             }
         };
         match error.location() {

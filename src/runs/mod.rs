@@ -9,7 +9,7 @@ pub use layers::{LayerStatus, layer_statuses, record_step};
 use crate::connect::params;
 use crate::error::Result;
 use crate::model::RunId;
-use crate::os::{has_ended, host_name};
+use crate::os::{digest, has_ended, host_name};
 use crate::project::BusinessDate;
 use crate::state::State;
 
@@ -46,6 +46,11 @@ pub fn start(state: &State, Start { id, task, date, try_key, subject, command }:
     Ok(state.fetch("SELECT COUNT(*) FROM dwtasks_runs WHERE run_key = ?", params![&key])?[0].integer(0)? as u32)
 }
 
+pub fn note_try(state: &State, id: &RunId, run_key: &str, number: u32) -> Result<()> {
+    let sql = "INSERT INTO dwtasks_tries (run_id, key_digest, run_key, try_number, recorded_at) VALUES (?, ?, ?, ?, ?)";
+    state.run(sql, params![id.as_str(), &digest([run_key]), run_key, i64::from(number), state.now()?]).map(drop)
+}
+
 pub fn show_life(state: &State, id: &RunId) -> Result<()> {
     state.run("UPDATE dwtasks_run_notes SET seen_at = ? WHERE run_id = ?", params![state.now()?, id.as_str()]).map(drop)
 }
@@ -64,6 +69,9 @@ pub struct Run {
     pub status: String,
     pub command: String,
     pub started_at: i64,
+    /// The scheduler's run and task, and which try of them it was.
+    pub key: Option<String>,
+    pub try_number: Option<u32>,
     #[serde(skip)]
     pub subject: String,
     /// It is recorded as running, and is not.
@@ -76,8 +84,9 @@ pub struct Run {
 
 fn select(state: &State, condition: &str, params: &[crate::connect::Param]) -> Result<Vec<Run>> {
     let sql = format!(
-        "SELECT r.run_id, r.task, r.host, r.status, n.command, n.subject_key, r.business_date, r.started_at, r.pid, n.seen_at \
-         FROM dwtasks_runs r JOIN dwtasks_run_notes n ON n.run_id = r.run_id WHERE {condition} ORDER BY r.started_at"
+        "SELECT r.run_id, r.task, r.host, r.status, n.command, n.subject_key, r.business_date, r.started_at, r.pid, n.seen_at, \
+         t.run_key, t.try_number FROM dwtasks_runs r JOIN dwtasks_run_notes n ON n.run_id = r.run_id \
+         LEFT JOIN dwtasks_tries t ON t.run_id = r.run_id WHERE {condition} ORDER BY r.started_at"
     );
     let (now, here) = (state.now()?, host_name());
     let run = |row: crate::connect::Row| {
@@ -88,6 +97,8 @@ fn select(state: &State, condition: &str, params: &[crate::connect::Param]) -> R
         Ok(Run {
             date: row.get(6).map(String::from),
             started_at: row.integer(7)?,
+            key: row.get(10).map(String::from),
+            try_number: row.text(11).parse().ok(),
             id,
             task,
             host,
@@ -103,6 +114,10 @@ fn select(state: &State, condition: &str, params: &[crate::connect::Param]) -> R
 
 pub fn find(state: &State, id: &str) -> Result<Option<Run>> {
     Ok(select(state, "r.run_id = ?", params![id])?.pop())
+}
+
+pub fn of_key(state: &State, run_key: &str) -> Result<Vec<Run>> {
+    select(state, "t.key_digest = ?", params![&digest([run_key])])
 }
 
 /// The last run of each command for this day or its hours.
@@ -147,6 +162,14 @@ impl Run {
             params![&self.subject, self.started_at],
         )?
         .is_empty())
+    }
+
+    /// Whether its alert was sent, kept for later, or folded into another.
+    pub fn has_alerted_of_failure(&self, state: &State) -> Result<bool> {
+        let rows =
+            state.fetch("SELECT result FROM dwtasks_runs WHERE run_id = ? AND exit_code <> 0", params![&self.id])?;
+        let result = rows.first().and_then(|row| serde_json::from_str::<serde_json::Value>(row.text(0)).ok());
+        Ok(result.is_some_and(|result| result["alerts"].is_array()))
     }
 
     pub fn bury(&self, state: &State) -> Result<()> {

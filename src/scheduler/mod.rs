@@ -1,4 +1,6 @@
-//! What the scheduler tells us about a run.
+//! What the scheduler tells us about a run, and what we tell DolphinScheduler.
+
+pub mod dolphin;
 
 use std::env::var;
 
@@ -8,7 +10,7 @@ pub struct Identity {
     pub key: Option<String>,
     /// Only Airflow tells it.
     pub try_number: Option<u32>,
-    /// What it calls this run: dag, run, task and try, or instance.
+    /// What it calls this run: dag, run, task and try, or workflow, instance and task.
     parts: Vec<(&'static str, String)>,
 }
 
@@ -21,8 +23,15 @@ impl Identity {
         let of_dolphinscheduler = || workflow_instance.map(|id| format!("dolphinscheduler/{id}"));
         let names = [("dag", "DAG_ID"), ("run", "DAG_RUN_ID"), ("task", "TASK_ID"), ("try", "TRY_NUMBER")];
         let parts = names.into_iter().filter_map(|(part, name)| Some((part, airflow(name)?)));
+        // The form of key that `dwtasks deploy` writes.
+        let deployed =
+            given.and_then(|key| key.strip_prefix("dolphinscheduler/")).filter(|rest| rest.matches('/').count() == 2);
+        let deployed = ["workflow", "instance", "task"]
+            .into_iter()
+            .zip(deployed.into_iter().flat_map(|rest| rest.split('/').map(String::from)));
         Identity {
             parts: parts
+                .chain(deployed)
                 .chain(workflow_instance.map(|id| ("instance", id.to_owned())))
                 .chain(given.map(|key| ("key", key.to_owned())))
                 .collect(),

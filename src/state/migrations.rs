@@ -6,12 +6,13 @@
 use crate::connect::{Database, params};
 use crate::error::{Error, Kind, Result};
 
-const MIGRATIONS: [&str; 5] = [
+const MIGRATIONS: [&str; 6] = [
     include_str!("migrations/001_initial.sql"),
     include_str!("migrations/002_loads.sql"),
     include_str!("migrations/003_statements.sql"),
     include_str!("migrations/004_alerts.sql"),
     include_str!("migrations/005_quality.sql"),
+    include_str!("migrations/006_tries.sql"),
 ];
 
 pub fn apply(database: &mut dyn Database) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::project::{BusinessDate, redact};
 use crate::sensitive::{mask_credentials, mask_personal};
 
 /// They say how the work is run, and not what it is. Each is given with whether it takes a value.
-const INCIDENTAL: [(&str, bool); 11] = [
+const INCIDENTAL: [(&str, bool); 18] = [
     ("--project", true),
     ("--output", true),
     ("--report", true),
@@ -19,6 +19,13 @@ const INCIDENTAL: [(&str, bool); 11] = [
     ("--max-tries", true),
     ("--jobs", true),
     ("--rerun", true),
+    ("--set-values", true),
+    ("--exit-zero-on", true),
+    ("--samples", true),
+    ("--failing-rows", true),
+    ("--memory", true),
+    ("--unmask", false),
+    ("--first-load", false),
     ("--no-alert", false),
     ("--force", false),
     ("--restart", false),

@@ -42,16 +42,31 @@ pub struct Flags {
     pub timeout: Option<Duration>,
 
     /// The same for every try of one run [default: Airflow's DAG, run and task]
-    #[arg(long, global = true, value_name = "KEY", value_parser = filled_in)]
+    #[arg(long, global = true, env = "DWTASKS_RUN_KEY", value_name = "KEY", value_parser = filled_in)]
     pub run_key: Option<String>,
 
     /// How many tries the scheduler allows; a passing fault alerts quietly while some remain
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, global = true, env = "DWTASKS_MAX_TRIES", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_tries: Option<u32>,
 
     /// Send no alert if this run fails
     #[arg(long, global = true)]
     pub no_alert: bool,
+
+    /// Give DolphinScheduler these fields of the result or its summary as output parameters
+    #[arg(long, global = true, env = "DWTASKS_SET_VALUES", value_name = "NAMES", value_delimiter = ',', value_parser = parameter_name)]
+    pub set_values: Vec<String>,
+
+    /// End the process with 0 in place of these exit codes, for a scheduler that branches on the result
+    #[arg(long, global = true, value_name = "CODES", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(1..=6))]
+    pub exit_zero_on: Vec<i32>,
+}
+
+fn parameter_name(name: &str) -> Result<String> {
+    match !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') {
+        true => Ok(name.to_owned()),
+        false => Err(Error::invalid("it takes the names of fields, such as status,rows_written")),
+    }
 }
 
 /// Taken for a switch, the flag would swallow the rule file or job after it, and overwrite it.

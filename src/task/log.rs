@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::io::{self, Write};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex};
 
+use regex::bytes::Regex;
+use rustix::fs::{FileType, fstat};
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
@@ -80,8 +82,22 @@ fn write_while_open(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
     if *is_open { progress::suspend(|| stream.write_all(bytes).and_then(|()| stream.flush())) } else { Ok(()) }
 }
 
-/// Rows for stdout, exactly as they are.
+/// Whether both streams are one pipe, as a scheduler's log is. Output that is kept as data has one of its own.
+fn is_a_log() -> bool {
+    let [stdout, stderr] = [fstat(io::stdout()), fstat(io::stderr())].map(|stream| {
+        stream
+            .ok()
+            .filter(|found| FileType::from_raw_mode(found.st_mode) == FileType::Fifo)
+            .map(|found| (found.st_dev, found.st_ino))
+    });
+    stdout.is_some() && stdout == stderr
+}
+
+/// Rows for stdout, exactly as they are, unless one could set a parameter in a scheduler's log.
 pub fn print(bytes: &[u8]) -> io::Result<()> {
+    static MARKER: LazyLock<Option<Regex>> =
+        LazyLock::new(|| is_a_log().then(|| Regex::new(r"\{setValue\(").expect("a valid pattern")));
+    let bytes = &MARKER.as_ref().map_or(bytes.into(), |marker| marker.replace_all(bytes, b"{ setValue("));
     write_while_open(io::stdout(), bytes)
 }
 

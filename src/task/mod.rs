@@ -7,6 +7,7 @@ mod log;
 mod outcome;
 mod progress;
 mod runner;
+mod values;
 
 use std::sync::Mutex;
 

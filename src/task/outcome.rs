@@ -17,6 +17,8 @@ const MAX_LINE_BYTES: usize = (16 << 10) - 1;
 pub struct Outcome {
     pub task: String,
     pub run: RunId,
+    pub run_key: Option<String>,
+    pub try_number: Option<u32>,
     pub date: Option<BusinessDate>,
     pub duration_ms: u64,
     pub exit_code: i32,
@@ -34,6 +36,10 @@ struct Line<'a> {
     date: Option<BusinessDate>,
     duration_ms: u64,
     run_id: &'a RunId,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    run_key: Value,
+    #[serde(rename = "try", skip_serializing_if = "Option::is_none")]
+    try_number: Option<u32>,
     summary: Value,
     error: Value,
     #[serde(skip_serializing_if = "is_empty_list")]
@@ -78,6 +84,8 @@ impl Outcome {
             date: self.date,
             duration_ms: self.duration_ms,
             run_id: &self.run,
+            run_key: fitted(self.run_key.clone().into(), room),
+            try_number: self.try_number,
             summary: fitted(self.summary.clone(), room),
             error: fitted(serde_json::json!(self.error), room),
             warnings: fitted(super::log::warnings().into(), room),

@@ -13,7 +13,7 @@ use super::alerting::Ending;
 use super::command::CommandLine;
 use super::flags::{self, Flags, OutputFormat};
 use super::outcome::Outcome;
-use super::{Context, Report, Role, Task, log, progress};
+use super::{Context, Report, Role, Task, log, progress, values};
 use crate::error::{Error, Kind, Result};
 use crate::model::RunId;
 use crate::os::{STACK_BYTES, digest, interrupt, lock, watchdog};
@@ -94,6 +94,11 @@ impl<T: Task> Run<T> {
         }
     }
 
+    /// Without a key, tries cannot be counted, so each may be the last.
+    fn try_number(&self) -> Option<u32> {
+        self.identity.try_number.or(self.identity.key.as_ref().and(self.tries.get().copied()))
+    }
+
     /// Waits for the work, a signal or the timeout, whichever is first.
     fn supervise(self: &Arc<Self>) -> Result<()> {
         let (ended, endings) = crossbeam_channel::unbounded();
@@ -144,6 +149,14 @@ impl<T: Task> Run<T> {
         if self.role() != Role::Offline {
             self.record_start(context).unwrap_or_else(|error| tracing::warn!("this run is not recorded: {error}"));
         }
+        // The forms that stand in for other tools keep to those tools' output.
+        if let Some(key) = self.identity.key.as_ref().filter(|_| task.as_ref().is_ok_and(|task| task.prints_result())) {
+            let most = self.flags.max_tries.map(|most| format!(" of {most}")).unwrap_or_default();
+            tracing::info!(
+                "{key}{}",
+                self.try_number().map(|number| format!(", try {number}{most}")).unwrap_or_default()
+            );
+        }
         interrupt::fault_point("started");
         task?.run(context, &self.report)
     }
@@ -156,6 +169,10 @@ impl<T: Task> Run<T> {
         let _ = self
             .tries
             .set(runs::start(state, Start { id: &self.id, task: &self.name, date, try_key, subject, command })?);
+        run_key
+            .iter()
+            .zip(self.try_number())
+            .try_for_each(|(key, number)| runs::note_try(state, &self.id, key, number))?;
         let (state, id, keep) = (state.clone(), self.id.clone(), project.keep_history);
         std::thread::spawn(move || {
             loop {
@@ -177,6 +194,8 @@ impl<T: Task> Run<T> {
         let mut outcome = Outcome {
             task: self.name.clone(),
             run: self.id.clone(),
+            run_key: self.identity.key.clone(),
+            try_number: self.try_number(),
             date: task.and_then(T::date),
             duration_ms: self.started.elapsed().as_millis() as u64,
             exit_code: error
@@ -189,8 +208,6 @@ impl<T: Task> Run<T> {
         if let Some(context) = self.context.get().filter(|_| self.role() == Role::Scheduled && !self.flags.no_alert)
             && !context.project.alerts.channels.is_empty()
         {
-            // Without a key, tries cannot be counted, so each may be the last.
-            let number = self.identity.try_number.or(self.identity.key.as_ref().and(self.tries.get().copied()));
             let level = lock(&self.report).level();
             let warning = lock(&self.report).warning();
             let ending = Ending {
@@ -200,7 +217,7 @@ impl<T: Task> Run<T> {
                 outcome: &outcome,
                 command: &self.command,
                 identity: &self.identity,
-                tries: (number, self.flags.max_tries),
+                tries: (outcome.try_number, self.flags.max_tries),
             };
             match ending.announce(|| outcome.report(serde_json::json!(*lock(&self.report)))) {
                 Ok(deliveries) => outcome.alerts = deliveries,
@@ -218,11 +235,13 @@ impl<T: Task> Run<T> {
         {
             tracing::warn!("the end of this run is not recorded: {error}");
         }
+        let markers =
+            values::markers(&self.flags.set_values, &serde_json::from_str(&outcome.line()).unwrap_or_default());
         log::close(&match self.flags.output() {
-            _ if !prints_result => String::new(),
-            OutputFormat::Json => outcome.line(),
-            OutputFormat::Text => outcome.text(&lock(&self.report).text()),
+            _ if !prints_result => markers.trim_end().to_owned(),
+            OutputFormat::Json => markers + &outcome.line(),
+            OutputFormat::Text => markers + &outcome.text(&lock(&self.report).text()),
         });
-        outcome.exit_code
+        if self.flags.exit_zero_on.contains(&outcome.exit_code) { 0 } else { outcome.exit_code }
     }
 }

@@ -36,7 +36,8 @@ fn exit_0_is_ok_or_warn() {
     assert_eq!(result["summary"]["rows_written"], 2);
     sandbox.write("rules.yaml", "table: t\nrules: [{ row_count: { min: 3, severity: warn } }]");
     let result = ends(sandbox.run("quality-check rules.yaml --date 2024-01-15"), 0, "warn");
-    assert_eq!(result["summary"], json!({ "passed": 0, "warned": 1, "failed": 0, "errored": 0 }));
+    let counts = json!({ "passed": 0, "warned": 1, "failed": 0, "errored": 0, "waived": 0, "pass_rate": 0.0 });
+    assert_eq!(result["summary"], counts);
 }
 
 #[test]
@@ -72,7 +73,7 @@ fn exit_2_is_a_date_that_the_scheduler_left_out() {
 #[test]
 fn exit_2_is_what_this_version_cannot_do() {
     let sandbox = project("1\n");
-    for line in ["tag review", "asset-sensor trigger", "dwtasks deploy"] {
+    for line in ["tag review", "asset-sensor trigger"] {
         ends(sandbox.run(line).says("not supported yet"), 2, "invalid");
     }
 }

@@ -57,13 +57,14 @@ fn first_runs_may_migrate_side_by_side(server: Server) {
         (0..8).for_each(|_| drop(scope.spawn(|| sandbox.ok("dwtasks sql -e 'SHOW TABLES'").hides("WARN"))));
     });
     assert_eq!(state.sql("SELECT count(*) FROM dwtasks_runs WHERE status = 'ok'"), ["8"]);
-    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations ORDER BY 1"), ["1", "2", "3", "4", "5"]);
+    assert_eq!(state.sql("SELECT version FROM dwtasks_migrations ORDER BY 1"), ["1", "2", "3", "4", "5", "6"]);
 }
 
 fn the_first_format_is_migrated_with_its_rows(server: Server) {
     let Setup { sandbox, state, .. } = setup(server, "");
     sandbox.ok("classify");
-    let later = "loads statements backfills run_notes steps incidents paces silences marks findings figures waivers";
+    let later =
+        "loads statements backfills run_notes steps incidents paces silences marks findings figures waivers tries";
     for table in later.split(' ') {
         state.sql(&format!("DROP TABLE dwtasks_{table}"));
     }

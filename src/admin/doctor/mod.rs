@@ -20,6 +20,10 @@ const USUAL_RULES: &str = "quality-rules";
 
 #[derive(Args)]
 pub struct Doctor {
+    /// As a scheduled check: record the run, and alert if it finds a fault
+    #[arg(long = "alert")]
+    pub alerts: bool,
+
     /// Rule files, or folders of them [default: quality-rules]
     rules: Vec<PathBuf>,
 
