@@ -82,11 +82,28 @@ def test_a_wrong_token_or_file_changes_nothing(shop, server):
     shop.env["DOLPHINSCHEDULER_TOKEN"] = "a-token-that-has-expired"
     assert "does not take the token" in shop.run(DEPLOY, code=4)["error"]["message"]
     shop.env["DOLPHINSCHEDULER_TOKEN"] = TOKEN
+    assert "http://" in shop.run(f"{DEPLOY} --url localhost:{server.server_port}", code=2)["error"]["message"]
     shop.edit("ds-workflows/shop_hourly.yaml", "after: [load]", "after: [laod]")
     error = shop.run("dwtasks deploy", code=2)["error"]
     assert "shop_hourly.yaml:" in error["message"] and "load" in error["hint"] and not server.writes
     shop.edit("ds-workflows/shop_daily.yaml", "retries: 2", "retries: twice")
     assert "shop_daily.yaml:6: expected a whole number" in shop.run(DEPLOY, code=2)["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ("outputs: [status]", "outputs: [passed]", "no earlier task has `status`"),
+        ("5 * * * *", "*/5 * * * *", "in quotes"),
+        ("run: exit 3", "run: echo ${status}", "in quotes"),
+        ("5 * * * *", "0 25 * * *", "has the hour 25"),
+        ("period: hour", "project_file: ~/dwtasks.yaml", "has to start with /"),
+    ],
+)
+def test_a_mistake_in_a_file_is_named(shop, old, new, cause):
+    shop.edit("ds-workflows/shop_hourly.yaml", old, new)
+    message = shop.run("dwtasks deploy --import-file out.json", code=2)["error"]["message"]
+    assert "shop_hourly.yaml" in message and cause in message
 
 
 def test_the_day_runs_and_a_result_reaches_a_later_task(shop, run, alerts):

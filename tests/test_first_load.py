@@ -52,3 +52,10 @@ def test_a_first_load_that_failed_is_done_by_the_next_run(orders):
 def test_a_backfill_has_one_first_load(orders):
     orders.run(LOAD.replace("--date", "--from 2024-01-14 --to 2024-01-16"))
     assert sum(loaded(orders).values()) == count(orders, "<= '2024-01-16'") and len(loaded(orders)) == 4
+
+
+@pytest.mark.parametrize("again", [LOAD, "ingest-layer ods --date"])
+def test_running_the_first_loads_date_again_keeps_the_older_rows(orders, again):
+    orders.run(f"{LOAD} 2024-01-15")
+    orders.run(f"{again} 2024-01-14")
+    assert sum(loaded(orders).values()) == count(orders, "<= '2024-01-15'")

@@ -134,3 +134,12 @@ def test_another_writers_parquet_is_read_by_name_and_in_the_projects_zone(shop, 
     pq.write_table(theirs, shop.folder / "var/warehouse/t/000000_0", use_deprecated_int96_timestamps=int96)
     query = "SELECT * FROM t WHERE id = 7 AND added IS NULL AND at = '2024-01-15 00:30:00'"
     assert shop.run(f'dwtasks sql -e "{query}"')["summary"]["rows"] == 1
+
+
+def test_a_whole_day_does_not_go_into_one_hours_folder(shop):
+    shop.run("dwtasks generate")
+    error = shop.run("ingest-layer layer-sql/hourly datax-jobs/hourly --date 2024-01-15", code=2)["error"]
+    assert "2024-01-15T10" in error["hint"] and not list(shop.folder.glob("var/**/hour=*"))
+    hours = "ingest-layer datax-jobs/hourly --from 2024-01-15T00 --to 2024-01-15T23"
+    query = "SELECT count(*) FROM payment_info WHERE date(payment_time) = '2024-01-15'"
+    assert (shop.run(hours)["summary"]["rows_written"],) == shop.sqlite("shop.db").execute(query).fetchone()

@@ -95,6 +95,13 @@ struct Transfer<'a> {
 impl Transfer<'_> {
     fn run(&self, destination: Option<&Destination>, step: &mut StepReport) -> Result<()> {
         let (job, Context { project, state, .. }) = (self.job, self.context);
+        if let Some(date) = self.load.date.filter(|_| self.load.lacks_an_hour) {
+            return Err(Error::invalid(format!(
+                "{} writes to a target for each ${{hour}}, and {date} is a whole day",
+                self.load.name
+            ))
+            .hint(format!("give an hour, such as {date}T10, or a range with --from {date}T00 --to {date}T23")));
+        }
         let ledger_key = self.choices.run_key.map(|key| digest([key, &self.load.digest, &step.target]));
         let ledger = Ledger::new(self.context, job.writer.is_repeatable(), ledger_key, &step.target);
         let mut source = None;

@@ -164,9 +164,9 @@ impl IngestLayer {
         let after: Vec<_> = loads.iter().enumerate().map(last_writer).collect();
         schedule::run(&Vec::from_iter(0..loads.len()), &after, self.jobs.into(), &|index| {
             let load = &loads[index];
-            let first = self.first_load.then(|| first_load::before(load, &self.params, context)).transpose();
-            let outcome = first.and_then(|first| {
-                first.iter().flatten().chain([load]).try_for_each(|load| load::run(load, choices, context, report))
+            let outcome = first_load::plan(load, self.first_load, &self.params, context).and_then(|instead| {
+                let mut loads = instead.iter().chain(instead.is_empty().then_some(load));
+                loads.try_for_each(|load| load::run(load, choices, context, report))
             });
             load.date.into_iter().for_each(|date| record_step(&context.state, date, &load.name, outcome.is_ok()));
             outcome

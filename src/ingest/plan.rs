@@ -31,6 +31,8 @@ pub struct Load {
     pub reader_ignores_the_date: bool,
     pub writer_ignores_the_date: bool,
     pub writer_ignores_the_hour: bool,
+    /// A whole day would go where the writer puts one hour.
+    pub lacks_an_hour: bool,
     pub step: Option<Step>,
 }
 
@@ -119,6 +121,7 @@ impl Load {
             reader_ignores_the_date: false,
             writer_ignores_the_date: false,
             writer_ignores_the_hour: false,
+            lacks_an_hour: false,
             step: None,
         })
     }
@@ -138,8 +141,10 @@ impl Load {
         let sides_on =
             |date| Resolved::of(&template, Surroundings { variables: &variables(date), project, name: &file });
         let now = sides_on(date)?;
-        let same_on =
-            |other| sides_on(other).map(|then| ["reader", "writer"].map(|side| now.side(side) == then.side(side)));
+        let same_as = |then: Resolved| ["reader", "writer"].map(|side| now.side(side) == then.side(side));
+        let same_on = |other| sides_on(other).map(same_as);
+        let other_hour = [("hour".to_owned(), "01".to_owned())];
+        let at_another_hour = project.variables(Some(date)).with(other_hour.iter().chain(&step.params).chain(params));
         Ok(Load {
             date: Some(date),
             identity: identity(&file, &template, step, params),
@@ -148,6 +153,11 @@ impl Load {
             writer_ignores_the_hour: date.is_hourly()
                 && same_on(date.other_hour_of_the_day())? == [false, true]
                 && !same_on(date.a_day_later())?[1],
+            lacks_an_hour: !date.is_hourly()
+                && same_as(Resolved::of(
+                    &template,
+                    Surroundings { variables: &at_another_hour, project, name: &file },
+                )?) == [true, false],
             step: Some(step.clone()),
             ..load
         })

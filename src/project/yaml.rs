@@ -12,7 +12,12 @@ use serde_saphyr::Spanned;
 use crate::error::{At, Error, Result};
 use crate::os::files;
 
-const PLAINER_WORDS: [(&str, &str); 8] = [
+const PLAINER_WORDS: [(&str, &str); 10] = [
+    ("alias references unknown anchor", "no anchor has this name; put a value that starts with * in quotes"),
+    (
+        "did not find expected ',' or '}'",
+        "a `,` or `}` is missing; inside { }, put a value that holds `{`, `[` or `,` in quotes",
+    ),
     ("cannot deserialize null into string", "a value is missing here"),
     ("DuplicateKeyPolicy", "this key was written before; put all its entries under one"),
     ("unit value, expected one value", "a value is missing here; to mean the word NULL, put it in quotes"),

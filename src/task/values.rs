@@ -11,7 +11,10 @@ fn is_safe(letter: char) -> bool {
 /// fails on an empty value.
 pub fn markers(names: &[String], result: &Value) -> String {
     let marker = |name: &String| {
-        let value = result.get(name).unwrap_or(&result["summary"][name]);
+        let value = result.get(name).or(result["summary"].get(name)).unwrap_or_else(|| {
+            tracing::warn!("the result has no field `{name}`, so its value is none");
+            &Value::Null
+        });
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let value = match value {
             Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),

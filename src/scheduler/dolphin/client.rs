@@ -10,6 +10,7 @@ use crate::connect::tls;
 use crate::error::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(60);
+const URL_FORM: &str = "the URL is like http://HOST:12345/dolphinscheduler";
 
 pub struct Client {
     base: Url,
@@ -35,6 +36,9 @@ pub(super) enum Method {
 impl Client {
     /// `url` is that of the web page, or its host and port alone.
     pub fn open(url: &Url, token: String) -> Result<Client> {
+        if !["http", "https"].contains(&url.scheme()) {
+            return Err(Error::invalid("the URL does not start with http:// or https://").hint(URL_FORM));
+        }
         let (mut base, path) = (url.clone(), url.path().split("/ui").next().unwrap_or_default().trim_end_matches('/'));
         base.set_path(&format!("{}/", if path.is_empty() { "/dolphinscheduler" } else { path }));
         let client = Client { base, token, family: Family::Process };
@@ -67,8 +71,7 @@ impl Client {
             None if status == 401 => Err(Error::refused("DolphinScheduler does not take the token")
                 .hint("make one under Security, Token Manage")),
             None if status.is_server_error() || status == 429 => Err(Error::unavailable(answered)),
-            None => Err(Error::refused(format!("{answered}, and not as DolphinScheduler does"))
-                .hint("the URL is like http://HOST:12345/dolphinscheduler")),
+            None => Err(Error::refused(format!("{answered}, and not as DolphinScheduler does")).hint(URL_FORM)),
         }
     }
 

@@ -9,7 +9,7 @@ use super::client::Client;
 use super::client::Method::{Delete, Get, Post, Put};
 use super::definition::{Codes, Definition, merged};
 use super::workflow::Workflow;
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::project::Project;
 
 const NO_SUCH_WORKFLOW: i64 = 50003;
@@ -153,6 +153,11 @@ impl<'a> Remote<'a> {
         if has(Change::Release) {
             self.release(code, "ONLINE")?;
         }
+        self.change_schedule(wanted, code, changes).at("its tasks are up to date, but not its schedule")
+    }
+
+    fn change_schedule(&self, wanted: &Definition, code: i64, changes: &[Change]) -> Result<()> {
+        let has = |change| changes.contains(&change);
         let mut id = self.schedule["id"].clone();
         if is_online(&self.schedule) && !has(Change::Update) && (has(Change::Schedule) || has(Change::Unschedule)) {
             self.turn_schedule(&id, "offline")?;

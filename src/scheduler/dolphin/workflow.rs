@@ -88,16 +88,36 @@ impl TryFrom<String> for Crontab {
     fn try_from(written: String) -> Result<Crontab> {
         let wrong = |why: &str| Err(Error::invalid(format!("the schedule `{written}` {why}")));
         let fields: Vec<&str> = written.split_whitespace().collect();
-        Ok(Crontab(match fields[..] {
-            [minute, hour, day, month, "*"] => format!("0 {minute} {hour} {day} {month} ? *"),
-            [.., weekday] if fields.len() == 5 && weekday.contains(|letter: char| letter.is_ascii_digit()) => {
+        let quartz = match fields[..] {
+            [minute, hour, day, month, "*" | "?"] => vec!["0", minute, hour, day, month, "?", "*"],
+            [_, _, _, _, weekday] if weekday.contains(|letter: char| letter.is_ascii_digit()) => {
                 return wrong("numbers its weekdays, which Quartz counts differently; write MON or SAT,SUN");
             }
-            [minute, hour, "*", month, weekday] => format!("0 {minute} {hour} ? {month} {weekday} *"),
+            [minute, hour, "*" | "?", month, weekday] => vec!["0", minute, hour, "?", month, weekday, "*"],
             [_, _, _, _, _] => return wrong("names both a day and a weekday, which Quartz cannot do"),
-            _ if (6..=7).contains(&fields.len()) => fields.join(" "),
+            _ if (6..=7).contains(&fields.len()) => fields,
             _ => return wrong("needs cron's five fields, or Quartz's six or seven"),
-        }))
+        };
+        if (quartz[3] == "?") == (quartz[5] == "?") {
+            return wrong("needs `?` for either the day or the weekday, as in 0 0 2 * * ?");
+        }
+        let ranges = [
+            ("second", 0..=59),
+            ("minute", 0..=59),
+            ("hour", 0..=23),
+            ("day", 1..=31),
+            ("month", 1..=12),
+            ("weekday", 1..=7),
+        ];
+        for (field, (name, range)) in quartz.iter().zip(ranges) {
+            let values = field.split(',').flat_map(|item| item.split('/').next().unwrap_or_default().split('-'));
+            if let Some(number) =
+                values.filter_map(|value| value.parse::<u32>().ok()).find(|number| !range.contains(number))
+            {
+                return wrong(&format!("has the {name} {number}"));
+            }
+        }
+        Ok(Crontab(quartz.join(" ")))
     }
 }
 
@@ -143,7 +163,38 @@ impl Workflow {
             task.value.check(name, &workflow.tasks).at(format!("{}:{}", path.display(), task.referenced.line()))?;
         }
         check_name(&workflow.name).and_then(|()| workflow.depths()).at(path.display())?;
+        for (name, task) in &workflow.tasks {
+            workflow.check_conditions(name).at(format!("{}:{}", path.display(), task.referenced.line()))?;
+        }
+        if workflow.project_file.as_ref().is_some_and(|file| !file.is_absolute()) {
+            return Err(Error::invalid("`project_file` has to start with /, since a task runs in a folder of its own"))
+                .at(path.display());
+        }
         Ok(workflow)
+    }
+
+    /// A condition that cannot be evaluated may take the default branch, which would let bad data through.
+    fn check_conditions(&self, name: &str) -> Result<()> {
+        let conditions = &self.tasks[name].value.switch;
+        if conditions.is_empty() {
+            return Ok(());
+        }
+        let (edges, mut earlier, mut waiting) = (self.edges(), BTreeSet::new(), vec![name]);
+        while let Some(task) = waiting.pop() {
+            waiting.extend(
+                edges.iter().filter(|(before, after)| *after == task && earlier.insert(*before)).map(|edge| edge.0),
+            );
+        }
+        let outputs = earlier.iter().flat_map(|task| &self.tasks[*task].value.outputs).map(String::as_str);
+        let known = BTreeSet::from_iter(outputs.chain(["biz_date", "due"]));
+        let mut read = conditions
+            .keys()
+            .flat_map(|condition| condition.split("${").skip(1))
+            .filter_map(|rest| rest.split('}').next());
+        match read.find(|name| !known.contains(name)) {
+            Some(unknown) => Err(Error::invalid(format!("no earlier task has `{unknown}` among its `outputs`"))),
+            None => Ok(()),
+        }
     }
 
     /// Each from the task that comes first to the one after it.
@@ -195,7 +246,10 @@ mod tests {
         assert_eq!(quartz("5 2 * * *").unwrap(), "0 5 2 * * ? *");
         assert_eq!(quartz("0 2 * * MON-FRI").unwrap(), "0 0 2 ? * MON-FRI *");
         assert_eq!(quartz("0 0 2 L * ?").unwrap(), "0 0 2 L * ?");
-        assert_eq!(["0 2 * * 1", "0 2 1 * MON", "@daily"].map(quartz), [None, None, None]);
+        assert_eq!(quartz("*/5 2 * * ?").unwrap(), "0 */5 2 * * ? *");
+        for wrong in ["0 2 * * 1", "0 2 1 * MON", "@daily", "0 0 2 * * *", "0 25 * * *", "0 2 0-5 * *"] {
+            assert_eq!(quartz(wrong), None, "{wrong}");
+        }
     }
 
     proptest! {
