@@ -1,5 +1,6 @@
 """Spark and Hive as the warehouse, read back through PyHive."""
 
+import json
 import os
 import subprocess
 import zipfile
@@ -26,8 +27,10 @@ def outcome_of_the_shop(shop, tables_of):
         (DAYS[1], PIPELINE[1], 3),
     ]:
         shop.run(f"{step} --date {day} --no-alert --report report.json", code)
-        report = (shop.folder / "report.json").read_text()
-        verdicts += [report[report.index('"details"') :]] * step.startswith("quality-check")
+        if step.startswith("quality-check"):
+            details = json.loads((shop.folder / "report.json").read_text())["details"]
+            # Each engine has its own way to tell one version of a partition from another.
+            verdicts.append(details | {"rules": [rule | {"version": None} for rule in details["rules"]]})
     shop.run("classify --labels labels.csv")
     labels = sorted(line for line in (shop.folder / "labels.csv").read_text().splitlines() if line[:4] in LAYERS)
     names = sorted({"{0}.{2}".format(*line.split(",")) for line in labels})
