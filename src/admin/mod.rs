@@ -20,6 +20,7 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::os::lock;
 use crate::task::{Context, Report, Role, Task};
+use crate::value::json_text;
 
 /// Set up a project, try it, and query its warehouse
 #[derive(Parser)]
@@ -99,11 +100,6 @@ impl Report for Figures {
     }
 
     fn text(&self) -> String {
-        self.0
-            .iter()
-            .map(|(name, value)| {
-                format!("{name}: {}\n", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-            })
-            .collect()
+        self.0.iter().map(|(name, value)| format!("{name}: {}\n", json_text(value))).collect()
     }
 }

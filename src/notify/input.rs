@@ -16,6 +16,7 @@ use crate::project::{BusinessDate, Project};
 use crate::runs;
 use crate::sensitive::mask_personal;
 use crate::task::Context;
+use crate::value::json_text;
 
 #[derive(Args)]
 pub struct Input {
@@ -179,9 +180,7 @@ impl Input {
 }
 
 fn lines_of(object: &Value) -> String {
-    let line = |(key, value): (&String, &Value)| {
-        format!("{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-    };
+    let line = |(key, value): (&String, &Value)| format!("{key}: {}", json_text(value));
     object
         .as_object()
         .into_iter()

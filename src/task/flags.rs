@@ -11,6 +11,7 @@ use super::Task;
 use crate::error::{Error, Result};
 use crate::os::files::{has_extension, read_text};
 use crate::project::parse_duration;
+use crate::scheduler::dolphin::is_output_name;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OutputFormat {
@@ -63,7 +64,7 @@ pub struct Flags {
 }
 
 fn parameter_name(name: &str) -> Result<String> {
-    match !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') {
+    match is_output_name(name) {
         true => Ok(name.to_owned()),
         false => Err(Error::invalid("it takes the names of fields, such as status,rows_written")),
     }

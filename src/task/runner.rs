@@ -235,8 +235,10 @@ impl<T: Task> Run<T> {
         {
             tracing::warn!("the end of this run is not recorded: {error}");
         }
-        let markers =
-            values::markers(&self.flags.set_values, &serde_json::from_str(&outcome.line()).unwrap_or_default());
+        let markers = match &self.flags.set_values[..] {
+            [] => String::new(),
+            names => values::markers(names, &serde_json::from_str(&outcome.line()).unwrap_or_default()),
+        };
         log::close(&match self.flags.output() {
             _ if !prints_result => markers.trim_end().to_owned(),
             OutputFormat::Json => markers + &outcome.line(),

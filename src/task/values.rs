@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::value::json_text;
+
 /// DolphinScheduler pastes a value into later scripts and conditions, and its older versions cut it at `=` or `)`.
 fn is_safe(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || "_.:,/-".contains(letter)
@@ -15,11 +17,10 @@ pub fn markers(names: &[String], result: &Value) -> String {
             tracing::warn!("the result has no field `{name}`, so its value is none");
             &Value::Null
         });
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let value = match value {
-            Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
+            Value::Array(items) => items.iter().map(json_text).collect::<Vec<_>>().join(","),
             Value::Null => String::new(),
-            other => text(other),
+            other => json_text(other),
         };
         let safe: String = value.chars().map(|letter| if is_safe(letter) { letter } else { '_' }).take(4000).collect();
         format!("${{setValue({name}={})}}\n", if safe.is_empty() { "none" } else { &safe })

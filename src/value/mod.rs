@@ -36,3 +36,8 @@ pub fn batch_of(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         &RecordBatchOptions::new().with_row_count(Some(rows)),
     )?)
 }
+
+/// Text without its quotes, and any other value as JSON.
+pub fn json_text(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

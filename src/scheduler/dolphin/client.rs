@@ -8,6 +8,7 @@ use url::Url;
 use super::definition::Family;
 use crate::connect::tls;
 use crate::error::{Error, Result};
+use crate::value::json_text;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const URL_FORM: &str = "the URL is like http://HOST:12345/dolphinscheduler";
@@ -50,8 +51,7 @@ impl Client {
     /// `parameters` is an object, whose values that are not text are sent as JSON.
     pub(super) fn ask(&self, method: Method, path: &str, parameters: &Value) -> Result<Reply> {
         let url = self.base.join(path).map_err(Error::bug)?;
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let pairs = parameters.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value)));
+        let pairs = parameters.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), json_text(value)));
         let (agent, token) = (tls::http_agent(PATIENCE), &self.token);
         let response = match method {
             Method::Get => agent.get(url.as_str()).header("token", token).query_pairs(pairs).call(),

@@ -8,4 +8,4 @@ mod workflow;
 pub use client::Client;
 pub use definition::{Family, import_file};
 pub use deploy::deploy;
-pub use workflow::Workflow;
+pub use workflow::{Workflow, is_output_name};

@@ -129,6 +129,11 @@ fn check_name(name: &str) -> Result<()> {
     }
 }
 
+/// Whether a field of a result could have this name.
+pub fn is_output_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+}
+
 impl Task {
     fn branches(&self) -> impl Iterator<Item = &String> {
         self.switch.values().chain(&self.otherwise)
@@ -140,11 +145,7 @@ impl Task {
             true => Ok(()),
             false => Err(Error::invalid(format!("there is no task `{other}`")).suggest(other, all.keys())),
         })?;
-        if let Some(output) = self
-            .outputs
-            .iter()
-            .find(|name| name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'))
-        {
+        if let Some(output) = self.outputs.iter().find(|name| !is_output_name(name)) {
             return Err(Error::invalid(format!("`{output}` is not a field of a result, such as status")));
         }
         match (self.run.as_deref().map(str::trim), self.switch.is_empty(), &self.otherwise) {
